@@ -1,0 +1,34 @@
+package state
+
+import (
+	"context"
+	"time"
+)
+
+// A backend keeps records on named shelves, and knows nothing of their meaning.
+type backend interface {
+	// begin starts a transaction and tells the time. A writable one first
+	// waits until no other is running, in any process.
+	begin(ctx context.Context, writable bool) (shelves, time.Time, error)
+	close() error
+}
+
+// shelves is a backend during one transaction.
+type shelves interface {
+	// get returns the zero record, which has long expired, for a missing one.
+	get(shelf, id string) (record, error)
+	// list returns up to limit records that outlive now, soonest to expire first.
+	list(shelf string, now int64, limit int) ([]record, error)
+	put(shelf string, r record) error
+	remove(shelf, id string) error
+	// sweep removes expired records and counts them. It may stop at limit.
+	sweep(now int64, limit int) (int, error)
+	commit() error
+	rollback()
+}
+
+type record struct {
+	id      string
+	value   []byte
+	expires int64 // Unix microseconds
+}

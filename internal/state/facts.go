@@ -1,0 +1,133 @@
+package state
+
+import (
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// The shelves. Their names and the JSON on them are the stored format: change
+// one only with a migration.
+const (
+	countShelf   = "count"
+	windowShelf  = "window"
+	recentShelf  = "recent/" // and the window's key
+	spentShelf   = "spent"
+	grantShelf   = "grant"
+	retryShelf   = "retry/" // and the call's key
+	ownerShelf   = "owner"
+	requestShelf = "request"
+	payloadShelf = "payload"
+	watcherShelf = "watcher/" // and the contract id
+)
+
+// Count returns how often AddCount was called for key.
+func (tx *Tx) Count(key Key) int64 {
+	n, _ := load[int64](tx, countShelf, string(key))
+	return n
+}
+
+// AddCount counts one allowed call.
+func (tx *Tx) AddCount(key Key) {
+	save(tx, countShelf, string(key), tx.Count(key)+1, tx.after(runLife))
+}
+
+// A windowHead is the newest call in a sliding window. Calls are numbered and
+// leave in order, so the oldest and the newest tell how many there are.
+type windowHead struct {
+	Number int64     `json:"number"`
+	Leaves time.Time `json:"leaves"`
+}
+
+func windowID(key Key, window time.Duration) string {
+	return string(key) + "/" + strconv.FormatInt(window.Microseconds(), 10)
+}
+
+// Recent returns how often AddRecent was called for key and window, less than
+// window ago.
+func (tx *Tx) Recent(key Key, window time.Duration) int64 {
+	id := windowID(key, window)
+	oldest := tx.list(recentShelf+id, 1)
+	if len(oldest) == 0 {
+		return 0
+	}
+	head, _ := load[windowHead](tx, windowShelf, id)
+	return max(1, head.Number-decode[int64](tx, oldest[0].value)+1)
+}
+
+// AddRecent counts one allowed call in a sliding window.
+func (tx *Tx) AddRecent(key Key, window time.Duration) {
+	id := windowID(key, window)
+	head, _ := load[windowHead](tx, windowShelf, id)
+	head = windowHead{head.Number + 1, later(tx.after(window), head.Leaves.Add(time.Microsecond))}
+	save(tx, recentShelf+id, strconv.FormatInt(head.Number, 10), head.Number, head.Leaves)
+	save(tx, windowShelf, id, head, head.Leaves.Add(runLife))
+}
+
+// Spent reports whether a binding has already allowed a call.
+func (tx *Tx) Spent(binding Key) bool {
+	_, found := tx.get(spentShelf, string(binding))
+	return found
+}
+
+// Spend marks a binding as spent until well after its approval expires. The
+// zero time serves for consent that has no expiry of its own.
+func (tx *Tx) Spend(binding Key, approvalExpires time.Time) {
+	tx.put(spentShelf, string(binding), nil, later(tx.after(0), approvalExpires).Add(spentMargin))
+}
+
+// Grants returns the directories granted under key, in order.
+func (tx *Tx) Grants(key Key) []string {
+	dirs, _ := load[[]string](tx, grantShelf, string(key))
+	return dirs
+}
+
+// Grant adds directories to those granted under key.
+func (tx *Tx) Grant(key Key, dirs ...string) {
+	all := append(tx.Grants(key), dirs...)
+	slices.Sort(all)
+	save(tx, grantShelf, string(key), slices.Compact(all), tx.after(runLife))
+}
+
+// OpenRetry lets a call be sent once more within life, and keeps data for then.
+func (tx *Tx) OpenRetry(call Key, data []byte, life time.Duration) {
+	tx.put(retryShelf+string(call), rand.Text(), data, tx.after(life))
+}
+
+// TakeRetry uses up one of a call's open retries, and returns its data.
+func (tx *Tx) TakeRetry(call Key) (data []byte, found bool) {
+	shelf := retryShelf + string(call)
+	open := tx.list(shelf, 1)
+	if len(open) == 0 {
+		return nil, false
+	}
+	tx.remove(shelf, open[0].id)
+	return open[0].value, true
+}
+
+// Owner returns the principal to whom a session or task belongs.
+func (tx *Tx) Owner(thing Key) (principal string, found bool) {
+	value, found := tx.get(ownerShelf, string(thing))
+	return string(value), found
+}
+
+// Claim gives a session or task to principal for life from now, unless it
+// belongs to another. It reports whether principal now owns it.
+func (tx *Tx) Claim(thing Key, principal string, life time.Duration) bool {
+	if owner, found := tx.Owner(thing); found && owner != principal {
+		return false
+	}
+	tx.put(ownerShelf, string(thing), []byte(principal), tx.after(life))
+	return tx.err == nil
+}
+
+// Release forgets who owns a session or task.
+func (tx *Tx) Release(thing Key) { tx.remove(ownerShelf, string(thing)) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,156 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+// The queue is bounded for each run too, so that one caller cannot crowd out the rest.
+const (
+	MaxPending       = 512
+	MaxPendingPerRun = 64
+)
+
+// requestLife is how long a person has to answer once a call is no longer held.
+const requestLife = 15 * time.Minute
+
+var (
+	// ErrQueueFull means that too many calls already wait for an answer.
+	ErrQueueFull = errors.New("too many calls are already waiting for approval")
+	// ErrNotPending means that a request was answered, withdrawn or has expired.
+	ErrNotPending = errors.New("the call is no longer waiting for an answer")
+)
+
+// A Request asks a person about one call. The queue holds one for each Call.
+type Request struct {
+	// ID is the request_id that the gate minted for the proposal.
+	ID string `json:"id"`
+	// Call is the same for each sending of the same call.
+	Call       Key    `json:"call"`
+	ContractID string `json:"contract_id"`
+	Run        string `json:"run"`
+	// Reason says why the call needs consent.
+	Reason string `json:"reason"`
+	// Signed is true when only a signed approval will do.
+	Signed bool `json:"signed,omitempty"`
+	// Grantable lists the outside directories that the person may grant, under GrantKey.
+	Grantable []string `json:"grantable,omitempty"`
+	GrantKey  Key      `json:"grant_key,omitempty"`
+	// AnswerLife is how long an answer lasts: the contract's max_approval_seconds.
+	AnswerLife time.Duration `json:"answer_life"`
+
+	// The store fills in the rest.
+	Asked     time.Time `json:"asked"`
+	HeldUntil time.Time `json:"held_until"`
+	Expires   time.Time `json:"expires"`
+	Answer    *Answer   `json:"answer,omitempty"`
+}
+
+// An Answer is what a person said to a Request.
+type Answer struct {
+	Approved bool `json:"approved"`
+	// Granted is true when the person also granted the request's directories.
+	Granted bool `json:"granted,omitempty"`
+	// Approval is the compact JWS, where the person signed.
+	Approval string `json:"approval,omitempty"`
+	// By is the signing key's id, or else the person's account name.
+	By string `json:"by"`
+	// Via is where they answered: "page" or "terminal".
+	Via string `json:"via"`
+	// At is filled in by the store.
+	At time.Time `json:"at"`
+}
+
+// Ask queues r with its proposal's JSON, and returns the request as stored. If
+// the same call is there already, that request stands, with its own ID. The
+// call counts as held for hold from now. The only error is ErrQueueFull.
+func (tx *Tx) Ask(r Request, proposal []byte, hold time.Duration) (Request, error) {
+	if queued, found := tx.Request(r.Call); found {
+		if queued.Answer != nil {
+			return queued, nil
+		}
+		r, proposal = queued, tx.Proposal(queued)
+	} else {
+		if tx.full(r.Run) {
+			return Request{}, ErrQueueFull
+		}
+		r.Asked, r.Answer = tx.now, nil
+	}
+	r.HeldUntil = later(r.HeldUntil, tx.after(hold))
+	r.Expires = r.HeldUntil.Add(requestLife)
+	tx.putRequest(r, proposal)
+	return r, nil
+}
+
+func (tx *Tx) full(run string) bool {
+	pending, own := tx.Pending(), 0
+	for _, r := range pending {
+		if r.Run == run {
+			own++
+		}
+	}
+	return len(pending) >= MaxPending || own >= MaxPendingPerRun
+}
+
+// putRequest shelves the proposal apart, so that listing the queue stays cheap.
+func (tx *Tx) putRequest(r Request, proposal []byte) {
+	save(tx, requestShelf, string(r.Call), r, r.Expires)
+	tx.put(payloadShelf, r.ID, proposal, r.Expires)
+}
+
+// Request returns the call's request, answered or not.
+func (tx *Tx) Request(call Key) (Request, bool) {
+	return load[Request](tx, requestShelf, string(call))
+}
+
+// Proposal returns the JSON that r was queued with, or nil if r has left the queue.
+func (tx *Tx) Proposal(r Request) []byte {
+	proposal, _ := tx.get(payloadShelf, r.ID)
+	return proposal
+}
+
+// Pending returns the requests that have no answer yet, oldest first.
+func (tx *Tx) Pending() []Request {
+	pending := slices.DeleteFunc(tx.requests(), func(r Request) bool { return r.Answer != nil })
+	slices.SortFunc(pending, func(a, b Request) int {
+		return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.ID, b.ID))
+	})
+	return pending
+}
+
+func (tx *Tx) requests() []Request {
+	var all []Request
+	for _, r := range tx.list(requestShelf, math.MaxInt32) {
+		all = append(all, decode[Request](tx, r.value))
+	}
+	return all
+}
+
+// Respond records the first answer to r, and any grant that comes with it.
+// The only error is ErrNotPending.
+func (tx *Tx) Respond(r Request, answer Answer) error {
+	queued, found := tx.Request(r.Call)
+	if !found || queued.ID != r.ID || queued.Answer != nil {
+		return ErrNotPending
+	}
+	answer.At = tx.now
+	answer.Granted = answer.Granted && answer.Approved && len(queued.Grantable) > 0
+	if answer.Granted {
+		tx.Grant(queued.GrantKey, queued.Grantable...)
+	}
+	queued.Answer, queued.Expires = &answer, tx.after(queued.AnswerLife)
+	tx.putRequest(queued, tx.Proposal(queued))
+	return nil
+}
+
+// Remove takes r out of the queue, because its answer was used or its call was
+// cancelled. It leaves a newer request for the same call alone.
+func (tx *Tx) Remove(r Request) {
+	if queued, found := tx.Request(r.Call); found && queued.ID == r.ID {
+		tx.remove(requestShelf, string(r.Call))
+		tx.remove(payloadShelf, r.ID)
+	}
+}

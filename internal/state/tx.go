@@ -1,0 +1,177 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Tx reads and changes facts during one Update or View. Its methods return
+// no store errors: after the first they all return zero values, and Update
+// returns that error. So act on what was read only once Update has returned
+// nil, or after checking Err.
+type Tx struct {
+	ctx      context.Context
+	store    *Store
+	writable bool
+
+	hasTurn bool
+	shelves shelves // nil until the first fact is touched
+	now     time.Time
+	err     error
+}
+
+// Err returns the first failure of the store in this transaction.
+func (tx *Tx) Err() error { return tx.err }
+
+// Now returns the time by which this transaction judges expiry. It is fixed
+// when the first fact is touched, after any wait for other updates.
+func (tx *Tx) Now() time.Time {
+	switch {
+	case tx.shelves != nil:
+		return tx.now
+	case tx.store.clock != nil:
+		return tx.store.clock()
+	}
+	return time.Now()
+}
+
+func (tx *Tx) run(fn func(*Tx) error) error {
+	defer tx.end()
+	err := fn(tx)
+	if err == nil && tx.writable && tx.shelves != nil {
+		tx.commit()
+	}
+	if tx.err != nil {
+		return tx.err
+	}
+	return err
+}
+
+// ready starts the transaction if need be, and reports whether it can go on.
+func (tx *Tx) ready() bool {
+	if tx.shelves != nil || tx.err != nil {
+		return tx.err == nil
+	}
+	if tx.writable {
+		if tx.err = tx.store.takeTurn(tx.ctx); tx.err != nil {
+			return false
+		}
+		tx.hasTurn = true
+	}
+	// The backend has its own deadline. A caller who leaves must not look like an outage to the rest.
+	shelves, now, err := tx.store.backend.begin(context.WithoutCancel(tx.ctx), tx.writable)
+	if !tx.check(err) {
+		return false
+	}
+	if tx.store.clock != nil {
+		now = tx.store.clock()
+	}
+	tx.shelves, tx.now = shelves, now.UTC().Truncate(time.Microsecond)
+	return true
+}
+
+func (tx *Tx) commit() {
+	if tx.err == nil && !tx.now.Before(tx.store.nextSweep) {
+		n, err := tx.shelves.sweep(tx.now.UnixMicro(), sweepLimit)
+		if tx.check(err) && n < sweepLimit {
+			tx.store.nextSweep = tx.now.Add(sweepEvery)
+		}
+	}
+	if tx.err == nil && tx.check(tx.shelves.commit()) {
+		tx.shelves = nil
+	}
+}
+
+func (tx *Tx) end() {
+	if tx.shelves != nil {
+		tx.shelves.rollback()
+	}
+	if tx.hasTurn {
+		<-tx.store.turn
+	}
+}
+
+// check notes a failure of the backend, and reports whether all is well.
+func (tx *Tx) check(err error) bool {
+	if err != nil && tx.err == nil {
+		outage := tx.store.unavailable(err)
+		tx.err = outage
+		if tx.hasTurn {
+			tx.store.outage.Store(&outage)
+		}
+	}
+	return tx.err == nil
+}
+
+func (tx *Tx) readyToWrite() bool {
+	if !tx.writable && tx.err == nil {
+		tx.err = errors.New("state: a View cannot change facts")
+	}
+	return tx.ready()
+}
+
+// get returns a record's value, unless it is missing or has expired.
+func (tx *Tx) get(shelf, id string) ([]byte, bool) {
+	if !tx.ready() {
+		return nil, false
+	}
+	r, err := tx.shelves.get(shelf, id)
+	if !tx.check(err) || r.expires <= tx.now.UnixMicro() {
+		return nil, false
+	}
+	return r.value, true
+}
+
+func (tx *Tx) list(shelf string, limit int) []record {
+	if !tx.ready() {
+		return nil
+	}
+	records, err := tx.shelves.list(shelf, tx.now.UnixMicro(), limit)
+	if !tx.check(err) {
+		return nil
+	}
+	return records
+}
+
+func (tx *Tx) put(shelf, id string, value []byte, expires time.Time) {
+	if tx.readyToWrite() {
+		tx.check(tx.shelves.put(shelf, record{id, append([]byte{}, value...), expires.UnixMicro()}))
+	}
+}
+
+func (tx *Tx) remove(shelf, id string) {
+	if tx.readyToWrite() {
+		tx.check(tx.shelves.remove(shelf, id))
+	}
+}
+
+// after returns the time that lies life ahead of the transaction's own.
+func (tx *Tx) after(life time.Duration) time.Time {
+	tx.ready()
+	return tx.now.Add(life)
+}
+
+// load reads a value that save wrote.
+func load[T any](tx *Tx, shelf, id string) (value T, found bool) {
+	data, found := tx.get(shelf, id)
+	if !found {
+		return value, false
+	}
+	return decode[T](tx, data), tx.err == nil
+}
+
+func decode[T any](tx *Tx, data []byte) (value T) {
+	if err := json.Unmarshal(data, &value); err != nil && tx.err == nil {
+		tx.err = tx.store.unavailable(fmt.Errorf("a record is damaged: %w", err))
+	}
+	return value
+}
+
+func save[T any](tx *Tx, shelf, id string, value T, expires time.Time) {
+	if data, err := json.Marshal(value); tx.check(err) {
+		tx.put(shelf, id, data, expires)
+	}
+}
