@@ -1,0 +1,77 @@
+package jsontree
+
+import (
+	"encoding/json"
+	"strconv"
+)
+
+// Builder writes a JSON object member by member. The zero Builder is empty.
+type Builder struct{ members []byte }
+
+// Raw adds a member whose value is JSON text.
+func (b *Builder) Raw(key, raw string) *Builder {
+	b.members = append(b.begin(key), raw...)
+	return b
+}
+
+// Str adds a string.
+func (b *Builder) Str(key, value string) *Builder {
+	b.members = AppendString(b.begin(key), value)
+	return b
+}
+
+// Int adds an integer.
+func (b *Builder) Int(key string, value int) *Builder { return b.Raw(key, strconv.Itoa(value)) }
+
+// Strings adds an array of strings.
+func (b *Builder) Strings(key string, values []string) *Builder {
+	return b.Raw(key, QuoteAll(values))
+}
+
+func (b *Builder) begin(key string) []byte {
+	if len(b.members) > 0 {
+		b.members = append(b.members, ',')
+	}
+	return append(AppendString(b.members, key), ':')
+}
+
+// String returns the object.
+func (b *Builder) String() string { return "{" + string(b.members) + "}" }
+
+// QuoteAll returns values as a JSON array.
+func QuoteAll(values []string) string {
+	out := []byte{'['}
+	for i, value := range values {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = AppendString(out, value)
+	}
+	return string(append(out, ']'))
+}
+
+// Generic returns v as the maps, slices and json.Numbers that a JSON Schema
+// validator takes.
+func (v Value) Generic() any {
+	switch v.Kind() {
+	case Object:
+		object := make(map[string]any, v.Len())
+		for key, value := range v.Members() {
+			object[key] = value.Generic()
+		}
+		return object
+	case Array:
+		array := make([]any, v.Len())
+		for i, element := range v.Elements() {
+			array[i] = element.Generic()
+		}
+		return array
+	case String:
+		return v.Str()
+	case Number:
+		return json.Number(v.Raw())
+	case Bool:
+		return v.IsTrue()
+	}
+	return nil
+}
