@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
+)
+
+func logCommand() *cli.Command {
+	const example = "Example:\n  mcp-audit log verify decisions.jsonl"
+	return &cli.Command{
+		Name:        "log",
+		Usage:       "work with a gate's decision log",
+		Description: example,
+		Commands: []*cli.Command{{
+			Name:      "verify",
+			Usage:     "check a log's hash chain, and print its head",
+			ArgsUsage: "FILE",
+			Description: "Names the first altered, missing or moved line. Keep the head somewhere else:\n" +
+				"given as --head later, it also catches a log that was cut or rewritten.\n\n" + example,
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "head", Usage: "require the line with this `DIGEST`, a head noted earlier"},
+				outputFlag(),
+			},
+			Action: runLogVerify,
+		}},
+	}
+}
+
+func runLogVerify(_ context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 1 {
+		return usageError(cmd, "name one log file")
+	}
+	name, noted := cmd.Args().First(), strings.ToLower(cmd.String("head"))
+	if _, err := canonical.ParseDigest(noted); err != nil && cmd.IsSet("head") {
+		return usageError(cmd, "--head is 64 hex digits, not %s", plain.Quote(noted))
+	}
+	report, err := verifyLog(name, noted)
+	if err != nil {
+		return textfile.Failure(name, err)
+	}
+	if err := printOutput(cmd, report.Text(plain.Line(name))); err != nil {
+		return err
+	}
+	switch {
+	case report.Fault != nil:
+		return errFinding
+	case report.Events == 0:
+		return fmt.Errorf("%s: nothing was checked: the log has no events", name)
+	}
+	return nil
+}
+
+func verifyLog(name, noted string) (decisionlog.Report, error) {
+	var in io.Reader = os.Stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return decisionlog.Report{}, err
+		}
+		defer file.Close()
+		in = file
+	}
+	return decisionlog.Verify(in, noted)
+}
