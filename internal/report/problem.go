@@ -1,0 +1,28 @@
+package report
+
+// A Problem is a part of an input that could not be read or audited.
+type Problem struct {
+	File         string
+	Line, Column int
+	Pointer      string // to the field at fault, from the root of its document
+	Message      string
+}
+
+// Level is Invalid.
+func (p *Problem) Level() Level { return Invalid }
+
+// Finding implements [Result].
+func (p *Problem) Finding() Finding {
+	return Finding{File: p.File, Line: p.Line, Column: p.Column, Rule: "INVALID", Subject: p.Pointer, Message: p.Message}
+}
+
+// AppendJSON implements [Result].
+func (p *Problem) AppendJSON(dst []byte) []byte {
+	dst = appendPlace(append(dst, '{'), p.File, p.Line)
+	dst = appendString(append(dst, `"error":{"pointer":`...), p.Pointer)
+	dst = appendString(append(dst, `,"message":`...), p.Message)
+	if p.Column > 0 {
+		dst = appendInt(append(dst, `,"column":`...), p.Column)
+	}
+	return append(dst, "}}"...)
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Formats names the formats, the default first.
+var Formats = []string{"text", "jsonl", "json", "sarif", "junit", "github", "markdown"}
+
+// Options say how to write a report.
+type Options struct {
+	Format  string
+	Command string // such as "check"
+	Version string // of the program
+	Verbose bool   // show passes too; the JSON formats and junit always do
+	Color   bool   // for text only
+	// Stderr gets a line for each Invalid result. A text report that is shown
+	// beside it sets SharesTerminal, and then leaves those results out.
+	Stderr         io.Writer
+	SharesTerminal bool
+}
+
+// A format lays out one kind of report.
+type format interface {
+	// render returns the text of one result, or nothing. Any number of
+	// goroutines call it at once.
+	render(r Result) Rendered
+	// write takes each rendered result in order, and close ends the report.
+	// A failure to write to out stays in out.
+	write(out *bufio.Writer, r Rendered) error
+	close(out *bufio.Writer, s Summary) error
+}
+
+// A Rendered is a result that is laid out and ready to be written.
+type Rendered struct {
+	text    []byte
+	level   Level
+	rule    string
+	warning string // for stderr
+}
+
+// A Writer writes one report.
+type Writer struct {
+	out    *bufio.Writer
+	stderr io.Writer
+	format format
+	spool  spool
+}
+
+// NewWriter starts a report. It fails only for a format that it does not know.
+func NewWriter(out io.Writer, o Options) (*Writer, error) {
+	if err := CheckFormat(o.Format); err != nil {
+		return nil, err
+	}
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), stderr: o.Stderr}
+	w.format = map[string]format{
+		"text":     &text{Options: o},
+		"jsonl":    &jsonLines{},
+		"json":     &jsonDocument{Options: o},
+		"sarif":    &sarif{Options: o},
+		"junit":    &junit{Options: o, cases: &w.spool},
+		"github":   &github{Options: o},
+		"markdown": &markdown{Options: o, rows: &w.spool},
+	}[o.Format]
+	return w, nil
+}
+
+// CheckFormat refuses a name that is not in [Formats].
+func CheckFormat(name string) error {
+	if !slices.Contains(Formats, name) {
+		return fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(Formats, ", "))
+	}
+	return nil
+}
+
+// Add writes the next result.
+func (w *Writer) Add(r Result) error { return w.Write(w.Render(r)) }
+
+// Render does the costly half of Add, and may run in many goroutines at once.
+func (w *Writer) Render(r Result) Rendered {
+	rendered := w.format.render(r)
+	rendered.level = r.Level()
+	if rendered.level == Invalid && w.stderr != nil {
+		f := r.Finding()
+		rendered.warning = logLine(join(": ", f.place(), f.Subject, f.Message))
+	}
+	return rendered
+}
+
+// Write does the other half of Add.
+func (w *Writer) Write(r Rendered) error {
+	if r.warning != "" {
+		// Results and errors stay in order where both go to one place.
+		if err := w.Flush(); err != nil {
+			return err
+		}
+		fmt.Fprint(w.stderr, r.warning)
+	}
+	if len(r.text) == 0 {
+		return nil
+	}
+	return w.format.write(w.out, r)
+}
+
+// Flush passes on what the format has written so far.
+func (w *Writer) Flush() error { return w.out.Flush() }
+
+// Close ends the report with its summary.
+func (w *Writer) Close(s Summary) error {
+	defer w.Discard()
+	if err := w.format.close(w.out, s); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// Discard frees what a report holds, whether or not it was closed.
+func (w *Writer) Discard() { w.spool.discard() }
+
+// streamed is the write method of formats that put nothing between results.
+type streamed struct{}
+
+func (streamed) write(out *bufio.Writer, r Rendered) error {
+	_, err := out.Write(r.text)
+	return err
+}
