@@ -32,3 +32,12 @@ type record struct {
 	value   []byte
 	expires int64 // Unix microseconds
 }
+
+// unreachable is the backend of a store that has no place.
+type unreachable struct{ cause error }
+
+func (u unreachable) begin(context.Context, bool) (shelves, time.Time, error) {
+	return nil, time.Time{}, u.cause
+}
+
+func (unreachable) close() error { return nil }

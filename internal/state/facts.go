@@ -17,6 +17,7 @@ const (
 	grantShelf   = "grant"
 	retryShelf   = "retry/" // and the call's key
 	ownerShelf   = "owner"
+	detailShelf  = "detail"
 	requestShelf = "request"
 	payloadShelf = "payload"
 	watcherShelf = "watcher/" // and the contract id
@@ -122,8 +123,22 @@ func (tx *Tx) Claim(thing Key, principal string, life time.Duration) bool {
 	return tx.err == nil
 }
 
-// Release forgets who owns a session or task.
-func (tx *Tx) Release(thing Key) { tx.remove(ownerShelf, string(thing)) }
+// Describe keeps details of a session or task for life from now, for other replicas.
+func (tx *Tx) Describe(thing Key, details []byte, life time.Duration) {
+	tx.put(detailShelf, string(thing), details, tx.after(life))
+}
+
+// Details returns what Describe kept, or nil.
+func (tx *Tx) Details(thing Key) []byte {
+	details, _ := tx.get(detailShelf, string(thing))
+	return details
+}
+
+// Release forgets a session or task.
+func (tx *Tx) Release(thing Key) {
+	tx.remove(ownerShelf, string(thing))
+	tx.remove(detailShelf, string(thing))
+}
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {

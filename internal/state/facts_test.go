@@ -119,7 +119,10 @@ func TestFirstClaimOwns(t *testing.T) {
 		f.update(func(tx *Tx) {
 			equal(t, "claim by nobody in particular", tx.Claim(key, "", time.Minute), true)
 			equal(t, "claim by another", tx.Claim(key, "user-2", time.Minute), false)
+			tx.Describe(key, []byte("2025-11-25"), time.Minute)
+			equal(t, "details", string(tx.Details(key)), "2025-11-25")
 			tx.Release(key)
+			equal(t, "details after release", string(tx.Details(key)), "")
 			equal(t, "claim after release", tx.Claim(key, "user-2", time.Minute), true)
 			equal(t, "renewal", tx.Claim(key, "user-2", time.Hour), true)
 		})

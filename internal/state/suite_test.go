@@ -1,6 +1,10 @@
 package state
 
 import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +17,44 @@ var kinds = map[string]func(testing.TB) func() *Store{
 		shared := newMemory()
 		return func() *Store { return newStore(shared, "memory") }
 	},
+	"sqlite": func(t testing.TB) func() *Store {
+		return opener(t, filepath.Join(t.TempDir(), "new folder", "100% odd #name.db"))
+	},
+}
+
+func opener(t testing.TB, spec string) func() *Store {
+	return func() *Store {
+		s, err := Open(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { s.Close() })
+		return s
+	}
+}
+
+func addCount(s *Store) error {
+	return s.Update(context.Background(), func(tx *Tx) error { tx.AddCount(key); return nil })
+}
+
+func wantUnavailable(t *testing.T, err error, cause string) {
+	t.Helper()
+	if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), cause) {
+		t.Errorf("error = %v, want ErrUnavailable with %q", err, cause)
+	}
+}
+
+func BenchmarkCountedCall(b *testing.B) {
+	for name, create := range kinds {
+		b.Run(name, func(b *testing.B) {
+			s := create(b)()
+			for b.Loop() {
+				if err := addCount(s); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
 
 // A fixture is an empty store whose clock moves only when told to.

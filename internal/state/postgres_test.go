@@ -1,0 +1,62 @@
+//go:build e2e && unix
+
+package state
+
+import (
+	"net"
+	"testing"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
+)
+
+func init() {
+	kinds["postgres"] = func(t testing.TB) func() *Store { return opener(t, testkit.Postgres(t)) }
+}
+
+func TestPostgresOutage(t *testing.T) {
+	cluster := testkit.StartCluster(t)
+	busy, idle := opener(t, cluster.URL)(), opener(t, cluster.URL)()
+	equal(t, "before", addCount(busy), nil)
+	equal(t, "before, on the idle replica", addCount(idle), nil)
+
+	cluster.Stop()
+	wantUnavailable(t, addCount(busy), "refused")
+	wantUnavailable(t, busy.Ping(t.Context()), "refused")
+	equal(t, "a call that needs no fact", busy.Update(t.Context(), func(*Tx) error { return nil }), nil)
+
+	cluster.Start()
+	equal(t, "after", addCount(busy), nil)
+	equal(t, "after, on a replica with a dead connection", addCount(idle), nil)
+	_ = busy.View(t.Context(), func(tx *Tx) error {
+		equal(t, "count", tx.Count(key), 4)
+		return nil
+	})
+}
+
+func TestSilentPostgresTimesOut(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	wantUnavailable(t, addCount(opener(t, "postgres://test@"+listener.Addr().String()+"/db")()), "timeout")
+}
+
+func TestFrozenReplicaLosesTheLock(t *testing.T) {
+	t.Parallel()
+	open := kinds["postgres"](t)
+	frozen, other := open(), open()
+	err := frozen.Update(t.Context(), func(tx *Tx) error {
+		tx.AddCount(key)
+		if addCount(other) != nil { // on a loaded machine, the first try may run out of time
+			equal(t, "the other replica", addCount(other), nil)
+		}
+		return nil
+	})
+	wantUnavailable(t, err, "")
+	_ = other.View(t.Context(), func(tx *Tx) error {
+		equal(t, "count", tx.Count(key), 1)
+		return nil
+	})
+}
