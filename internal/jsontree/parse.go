@@ -28,6 +28,20 @@ func Parse(text string) (Value, error) {
 	if len(text) > MaxBytes {
 		return Value{}, &Error{Line: 1, Column: 1, Message: "the document is larger than the limit of 64 MiB"}
 	}
+	return parse(text)
+}
+
+// Reparse reads text that the program has made from values that were read
+// before. It may have grown past the size limit. Any fault in it is a bug.
+func Reparse(text string) Value {
+	v, err := parse(text)
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func parse(text string) (Value, error) {
 	p := parser{document: document{text: text, nodes: make([]node, 0, min(len(text)/16+4, 256))}}
 	if !p.value(1) {
 		return Value{}, p.fault

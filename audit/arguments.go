@@ -1,0 +1,74 @@
+package audit
+
+import (
+	"github.com/mcpaudit/mcp-audit/internal/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+func (j *judge) checkArguments() string {
+	c := j.capability
+	if c.Definition == nil && c.Arguments == nil {
+		return ""
+	}
+	var defined *argschema.Schema
+	if c.Definition != nil {
+		var err error
+		if defined, err = c.Definition.Schema(); err != nil {
+			return "the schema in the definition of " + j.subject() + " cannot be evaluated: " + jsontree.Errors(err)[0].Message
+		}
+	}
+	var found reasons
+	misnamed := j.checkNames(defined, &found)
+	j.validate(defined, "the definition", misnamed, &found)
+	j.validate(c.Arguments, "the contract", misnamed, &found)
+	return found.String()
+}
+
+// checkNames refuses top-level arguments that a server might ignore or misread,
+// and returns them. A real server made an edit because dry_run stood for dryRun.
+func (j *judge) checkNames(defined *argschema.Schema, found *reasons) (misnamed map[string]bool) {
+	own := j.capability.Arguments
+	refuse := func(name string, why func() string) {
+		if misnamed == nil {
+			misnamed = map[string]bool{}
+		}
+		misnamed[name] = true
+		found.add(func() string { return "argument " + plain.Quote(name) + " " + why() })
+	}
+	for name := range j.arguments().Members() {
+		if defined.Named(name) {
+			continue
+		}
+		spelling, variant := defined.Spelling(name)
+		if !variant {
+			spelling, variant = own.Spelling(name)
+		}
+		switch {
+		case variant && !own.Named(name):
+			refuse(name, func() string { return "differs only in letter case from " + plain.Quote(spelling) })
+		case defined != nil && !j.capability.OpenArguments && !defined.Invites(name):
+			refuse(name, func() string { return "is not in the definition" + plain.DidYouMean(name, defined.Names()) })
+		}
+	}
+	return misnamed
+}
+
+func (j *judge) validate(schema *argschema.Schema, whose string, misnamed map[string]bool, found *reasons) {
+	if schema == nil {
+		return
+	}
+	violations, err := schema.Validate(j.arguments())
+	if err != nil {
+		found.add(func() string { return "the schema in " + whose + " cannot be evaluated: " + err.Error() })
+	}
+	for _, v := range violations {
+		if len(v.Place) == 1 && misnamed[v.Place[0]] {
+			continue // said already
+		}
+		found.add(func() string {
+			name, _ := j.argumentAt(v.Place)
+			return name + " " + v.Message + ", says " + whose
+		})
+	}
+}

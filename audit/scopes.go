@@ -1,0 +1,50 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+// checkScopes is exact under format 1, which can neither imply nor tolerate a scope.
+func (j *judge) checkScopes() (message string) {
+	required, held := j.capability.RequiredScopes, j.call.DelegatedScopes
+	if required == nil || slices.Equal(required, held) {
+		return ""
+	}
+	missing, tolerated := slices.Clone(required), j.contract.ExtraScopes
+	var extra []string
+	for _, scope := range held {
+		granted := j.grantedBy(scope)
+		isGranted := func(wanted string) bool { return slices.Contains(granted, wanted) }
+		missing = slices.DeleteFunc(missing, isGranted)
+		if !slices.ContainsFunc(required, isGranted) && !slices.Contains(tolerated, scope) && !slices.Contains(tolerated, "*") {
+			extra = append(extra, scope)
+		}
+	}
+	if len(missing) > 0 {
+		message = "the call lacks the required scopes " + plain.List(sortedSet(missing))
+	}
+	if len(extra) > 0 {
+		message = both(message, "the call carries scopes that the contract does not tolerate: "+plain.List(sortedSet(extra)))
+	}
+	return message
+}
+
+// grantedBy returns a scope and all that it implies, directly or not.
+func (j *judge) grantedBy(scope string) []string {
+	granted := []string{scope}
+	for i := 0; i < len(granted); i++ {
+		for _, implied := range j.contract.ImpliedScopes[granted[i]] {
+			if !slices.Contains(granted, implied) {
+				granted = append(granted, implied)
+			}
+		}
+	}
+	return granted
+}
+
+func sortedSet(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
+}

@@ -1,0 +1,79 @@
+package audit
+
+import (
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/selector"
+)
+
+// This file holds the checks of the paths and URLs that a call is aimed at.
+
+func (j *judge) checkPaths() string {
+	c := j.capability
+	if c.PathArguments == nil && c.Primitive != mcp.Resource {
+		return ""
+	}
+	facts := pathrule.Facts{ProjectRoot: j.call.ProjectRoot, GrantedRoots: j.call.GrantedRoots, Links: j.call.Links}
+	var denied, asked reasons
+	if c.Primitive == mcp.Resource {
+		if finding := c.Paths.DeniedResource(j.call.CapabilityName, facts); finding.Outcome == pathrule.Deny {
+			denied.add(func() string { return "the resource " + plain.Quote(j.call.CapabilityName) + " " + finding.Reason })
+		}
+	}
+	j.eachString(c.PathArguments, "a path", &denied, func(v jsontree.Value) {
+		finding := c.Paths.Judge(v.Str(), facts)
+		word := func() string { return j.aboutValue(v, "path", v.Str(), finding.Link) + " " + finding.Reason }
+		switch finding.Outcome {
+		case pathrule.Pass:
+		case pathrule.Outside, pathrule.Ask:
+			asked.add(word)
+		default:
+			denied.add(word)
+		}
+	})
+	j.asked = asked.String()
+	return denied.String()
+}
+
+func (j *judge) checkURLs() string {
+	var denied reasons
+	j.eachString(j.capability.URLArguments, "a URL", &denied, func(v jsontree.Value) {
+		if origin, reason := j.capability.Hosts.Judge(v.Str()); reason != "" {
+			denied.add(func() string { return j.aboutValue(v, "URL", origin, "") + " " + reason })
+		}
+	})
+	return denied.String()
+}
+
+// eachString visits the strings that the selectors lead to. Anything else there,
+// or on the way, is a fault: a server might make a path or a URL of it.
+func (j *judge) eachString(selectors selector.List, what string, faults *reasons, visit func(jsontree.Value)) {
+	for _, s := range selectors {
+		for v, arrived := range s.Select(j.arguments()) {
+			if arrived && v.Kind() == jsontree.String {
+				visit(v)
+				continue
+			}
+			faults.add(func() string {
+				name, _ := j.argumentAt(jsontree.SplitPointer(v.Pointer()))
+				return name + " is " + v.Kind().String() + ", but " + plain.Quote(s.String()) + " must lead to " + what
+			})
+		}
+	}
+}
+
+// aboutValue begins a sentence about the argument v, with its text and where
+// that leads unless they are redacted.
+func (j *judge) aboutValue(v jsontree.Value, noun, text, link string) string {
+	name, redacted := j.argumentAt(jsontree.SplitPointer(v.Pointer()))
+	about, target := "the "+noun+" in "+name, "a place"
+	if !redacted && text != "" {
+		about, target = "the "+noun+" "+plain.Quote(text)+" in "+name, plain.Quote(link)
+	}
+	if link != "" {
+		return about + " leads through a link to " + target + ", which"
+	}
+	return about
+}

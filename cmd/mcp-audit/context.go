@@ -1,0 +1,36 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
+)
+
+// contextFlags state the facts that a message does not show.
+func contextFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "context", Usage: "a JSON `FILE` of proposal fields that hold for every call, such as principal or delegated_scopes", TakesFile: true},
+		&cli.BoolFlag{Name: "read-only", Usage: "deny every write"},
+		&cli.StringFlag{Name: "project-root", Usage: "the `DIR` where a contract's relative roots start", TakesFile: true},
+	}
+}
+
+func loadContext(cmd *cli.Command) (stated facts.Context, err error) {
+	if file := cmd.String("context"); file != "" {
+		if stated, err = textfile.Load(file, facts.ParseContext); err != nil {
+			return stated, err
+		}
+	}
+	stated.ReadOnly = stated.ReadOnly || cmd.Bool("read-only")
+	// A root of another system stays as it is, so that its recordings can be checked here.
+	if root := cmd.String("project-root"); pathrule.IsAbsolute(root) {
+		stated.ProjectRoot = root
+	} else if root != "" {
+		stated.ProjectRoot, err = filepath.Abs(root)
+	}
+	return stated, err
+}

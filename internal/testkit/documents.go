@@ -1,0 +1,48 @@
+package testkit
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+)
+
+// Lines parses each line of a JSON Lines file.
+func Lines(t testing.TB, name string) (lines []jsontree.Value) {
+	t.Helper()
+	for line := range strings.Lines(ReadFile(t, name)) {
+		lines = append(lines, JSON(t, line))
+	}
+	if len(lines) == 0 {
+		t.Fatalf("%s is empty", name)
+	}
+	return lines
+}
+
+// Merge returns the object base with members, written without braces, set in it.
+// A member whose value is "<absent>" is removed.
+func Merge(base, members string) string {
+	object := jsontree.Reparse(base)
+	var edits []jsontree.Edit
+	for key, value := range jsontree.Reparse("{" + members + "}").Members() {
+		if value.Str() == "<absent>" {
+			edits = append(edits, jsontree.Remove(object.Get(key)))
+		} else {
+			edits = append(edits, jsontree.Set(object, key, value.Raw()))
+		}
+	}
+	return jsontree.Rewrite(object, edits...)
+}
+
+// ContractJSON returns a small format 2 contract with members merged in. As it
+// is, it allows ProposalJSON("").
+func ContractJSON(members string) string {
+	return Merge(`{"format":2,"protocol_versions":["2025-11-25"],"host_id":"host","client_id":"agent","server_id":"files",`+
+		`"transport":"stdio","capabilities":[{"name":"t","primitive":"tool","effect":"read"}]}`, members)
+}
+
+// ProposalJSON returns a small format 2 proposal with members merged in.
+func ProposalJSON(members string) string {
+	return Merge(`{"format":2,"protocol_version":"2025-11-25","host_id":"host","client_id":"agent","server_id":"files",`+
+		`"request_id":"r1","method":"tools/call","capability_name":"t","timeout_seconds":30,"call_index":1}`, members)
+}
