@@ -18,6 +18,9 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// One command a line, in the order of the help.
+		validateCommand(),
+		bindCommand(),
+		schemaCommand(),
 		logCommand(),
 	}
 }
