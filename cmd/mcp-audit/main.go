@@ -20,6 +20,9 @@ func commands() []*cli.Command {
 		// One command a line, in the order of the help.
 		validateCommand(),
 		bindCommand(),
+		keygenCommand(),
+		approveCommand(),
+		serveCommand(),
 		schemaCommand(),
 		logCommand(),
 	}
