@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v3"
 
@@ -71,4 +75,24 @@ func verifyLog(name, noted string) (decisionlog.Report, error) {
 		in = file
 	}
 	return decisionlog.Verify(in, noted)
+}
+
+// logFlags are those of each command that writes a log.
+func logFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "log", Usage: "append each decision to `FILE`", TakesFile: true},
+		&cli.StringFlag{Name: "event-source", Usage: "the `URI` that the log's events name as their source", DefaultText: "urn:mcp-audit:SERVER_ID"},
+	}
+}
+
+// openLog returns the log that the flags name, or nil.
+func openLog(cmd *cli.Command, serverID string) (*decisionlog.Log, error) {
+	if !cmd.IsSet("log") {
+		return nil, nil
+	}
+	source := cmp.Or(cmd.String("event-source"), decisionlog.DefaultSource(serverID))
+	if _, err := url.Parse(source); err != nil || strings.ContainsFunc(source, unicode.IsSpace) || !utf8.ValidString(source) {
+		return nil, usageError(cmd, "--event-source is a URI, not %s", plain.Quote(source))
+	}
+	return decisionlog.Open(cmd.String("log"), source)
 }

@@ -24,6 +24,7 @@ func commands() []*cli.Command {
 		approveCommand(),
 		serveCommand(),
 		schemaCommand(),
+		proxyCommand(),
 		logCommand(),
 	}
 }

@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
+	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/links"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+// A call is a request that the contract governs. It goes through up to three
+// holds: for the server's list, for its turn at its paths, and for a person.
+// It is decided after the second, and again after the third.
+type call struct {
+	*request
+	mcp.Call
+	capability *policy.Capability // nil if the contract has none
+	pinned     *policy.Capability // nil unless its definition is frozen
+	limit      time.Duration
+
+	paths   *links.Paths
+	stale   bool // the call has waited since its paths were followed
+	live    liveDefinition
+	consent consent
+	answers answers // as the server is to get them
+	retries int
+	asking  asking
+
+	// The latest decision.
+	proposal *proposal.Proposal
+	result   audit.Result
+	assumed  facts.Assumed
+}
+
+func (r *request) startCall(ctx context.Context) Outcome {
+	asked, err := r.message.Call()
+	if err != nil {
+		return r.invalid(err)
+	}
+	g := r.gate
+	c := &call{request: r, Call: asked, consent: consent{RequestID: newRequestID()}}
+	if err := c.takeOwnKeys(); err != nil {
+		return r.invalid(err)
+	}
+	c.pinned = g.pinned(mcp.PrimitiveOf(c.Method), c.Name)
+	if c.capability = g.policy.Lookup(c.Method, c.Name); c.capability != nil {
+		c.limit = time.Duration(c.capability.MaxTimeoutSeconds * float64(time.Second))
+	}
+	c.paths = links.Of(c.capability, c.Arguments, pathrule.Facts{ProjectRoot: g.Context.ProjectRoot})
+	r.call = c
+	c.follow()
+	c.takeTurn()
+	out := r.whenListed(ctx, c.pinned, func(ctx context.Context, live liveDefinition) Outcome {
+		if c.currentTurn().blocker() != nil {
+			return r.hold(c.inTurn)
+		}
+		return c.decide(ctx, live)
+	})
+	c.stale = out.Action == Hold
+	return out
+}
+
+// follow looks where the call's paths lead now.
+func (c *call) follow() {
+	if !c.gate.Shared {
+		c.paths.Follow(c.session.firstRoot())
+	}
+}
+
+// takeTurn puts the call behind all that have arrived, giving up any earlier place.
+func (c *call) takeTurn() {
+	places := c.paths.Places()
+	for i, place := range places {
+		places[i] = plain.Fold(place) // many file systems ignore case
+	}
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	c.turn.leave()
+	if c.stage == checking && len(places) > 0 && !c.gate.DryRun {
+		c.turn = c.gate.order.join(places, c.capability.Write)
+	}
+}
+
+func (c *call) currentTurn() *turn {
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	return c.turn
+}
+
+// inTurn waits for earlier calls on the same paths, and then gathers the facts anew.
+func (c *call) inTurn(ctx context.Context) Outcome {
+	c.currentTurn().wait(ctx)
+	c.stale = true
+	return c.afterListing(ctx, c.pinned, time.Now(), c.decide)
+}
+
+// describe states a call in this request's circumstances, without counts or consent.
+func (r *request) describe(call mcp.Call) (proposal.Fields, facts.Assumed) {
+	stated := r.gate.Context
+	stated.ClientID = cmp.Or(r.caller.ClientID, stated.ClientID)
+	stated.Principal, stated.Audience, stated.DelegatedScopes = r.caller.Principal, r.caller.Audience, r.caller.Scopes
+	// Neither consent nor a definition is the operator's to state.
+	stated.UserApproved, stated.ApprovalBinding, stated.Approval, stated.DefinitionDigest = false, proposal.Binding{}, "", nil
+	seen := facts.Seen{Call: call, ProtocolVersion: r.protocol()}
+	if r.call != nil {
+		seen.DefinitionDigest = r.call.live.digest
+	}
+	return stated.Live(r.gate.policy, seen)
+}
+
+func (c *call) logged() decisionlog.Call {
+	return decisionlog.Call{RequestID: c.consent.RequestID, Method: c.Method, Capability: c.Name, Binding: c.proposal.Binding().String()}
+}

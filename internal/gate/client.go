@@ -1,0 +1,124 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+// Inbound is a message from a client.
+type Inbound struct {
+	Text   string
+	Caller Caller
+	Wire   Wire
+	// Vet, if set, may refuse a well-formed message for a reason of the transport's.
+	Vet func(mcp.Message) *Refusal
+}
+
+// FromClient decides what becomes of a client's message. It waits for nobody
+// but the state store: anything slower is a hold. Messages that have an order
+// must be given in it.
+func (s *Session) FromClient(ctx context.Context, in Inbound) Outcome {
+	s.gate.record(in.Text)
+	r := s.newRequest(in)
+	refusal := r.read()
+	if refusal == nil && in.Vet != nil {
+		refusal = in.Vet(r.message)
+	}
+	if refusal == nil {
+		refusal = r.checkMethod()
+	}
+	switch {
+	case refusal != nil:
+		return r.refuse(*refusal)
+	case r.message.Kind == mcp.Response:
+		return r.clientResponse(ctx)
+	case r.message.Method == "notifications/cancelled" && s.cancelRequest(mcp.ReadID(r.message.Params.Get("requestId"))):
+		return Outcome{}
+	case r.message.Kind == mcp.Notification:
+		return r.forward()
+	case !r.begin():
+		return r.refuse(Refusal{Code: codeInvalidRequest, Message: "the id " + plain.Cut(string(r.message.ID)) + " is already in flight"})
+	}
+	return r.route(ctx)
+}
+
+func (s *Session) newRequest(in Inbound) *request {
+	r := &request{gate: s.gate, session: s, text: in.Text, wire: in.Wire, arrived: time.Now()}
+	r.caller = s.gate.identify(in.Caller)
+	r.run = s.gate.runOf(r.caller, r.arrived)
+	return r
+}
+
+// read parses the message. Even if it refuses, it learns enough to answer.
+func (r *request) read() *Refusal {
+	v, err := jsontree.Parse(r.text)
+	if err != nil {
+		r.message, _ = skim(r.text)
+		if !json.Valid([]byte(r.text)) {
+			return &Refusal{Code: codeParse, Message: err.Error()}
+		}
+		return &Refusal{Code: codeInvalidRequest, Message: err.Error()}
+	}
+	if v.Kind() == jsontree.Array {
+		return &Refusal{Code: codeInvalidRequest, Message: "a batch is not accepted: send each message by itself"}
+	}
+	if r.message, err = mcp.ReadMessage(v); err != nil {
+		return &Refusal{Code: codeInvalidRequest, Message: err.Error()}
+	}
+	return nil
+}
+
+func (r *request) checkMethod() *Refusal {
+	m := r.message
+	switch {
+	case m.Kind == mcp.Response:
+	case !mcp.IsSpecified(m.Method):
+		if !slices.Contains(r.gate.extraMethods(), m.Method) {
+			return &Refusal{Code: codeUnknownMethod, Message: "the method " + plain.Quote(m.Method) +
+				" is neither a client's in the MCP specification nor among the contract's extra_methods"}
+		}
+	case m.Kind == mcp.Notification && !strings.HasPrefix(m.Method, "notifications/"):
+		return &Refusal{Code: codeInvalidRequest, Message: m.Method + " needs an id"}
+	}
+	return nil
+}
+
+// route applies the rule for a request's method.
+func (r *request) route(ctx context.Context) Outcome {
+	switch method := r.message.Method; {
+	case r.gate.Contract == nil:
+		return r.forward()
+	case mcp.IsCall(method):
+		return r.startCall(ctx)
+	case method == "completion/complete":
+		return r.complete(ctx)
+	case method == "resources/subscribe" || method == "resources/unsubscribe":
+		return r.subscribe(ctx, []jsontree.Value{r.message.Params.Get("uri")}, nil)
+	case method == "subscriptions/listen":
+		return r.listen(ctx)
+	case strings.HasPrefix(method, "tasks/") && method != "tasks/list":
+		return r.useTasks(ctx, []jsontree.Value{r.message.Params.Get("taskId")})
+	}
+	return r.forward()
+}
+
+// clientResponse passes an answer on to the server, unless the gate asked.
+func (r *request) clientResponse(ctx context.Context) Outcome {
+	if !r.gate.isOwn(r.message.ID) {
+		r.session.answeredRoots(r.message)
+		return r.forward()
+	}
+	if !r.session.deliver(r.message) && r.gate.Shared {
+		if err := r.relayAnswer(ctx); err != nil {
+			return Outcome{Cause: Unavailable, Err: err}
+		}
+	}
+	return Outcome{}
+}

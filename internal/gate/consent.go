@@ -1,0 +1,111 @@
+package gate
+
+import (
+	"crypto/rand"
+	"time"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/state"
+)
+
+// The keys of _meta in which a host with its own UI sends consent.
+const (
+	metaRequestID = "mcp-audit/request_id"
+	metaApproval  = "mcp-audit/approval"
+)
+
+// consent is what a call has of a person's approval. It is stored as JSON with a retry.
+type consent struct {
+	RequestID string `json:"request_id"`
+	// Approved is only ever the gate's own knowledge: no message can state it.
+	Approved bool   `json:"approved"`
+	Approval string `json:"approval"`
+}
+
+func newRequestID() string { return rand.Text() }
+
+// takeOwnKeys reads what the call holds for the gate, and cuts that out of it.
+func (c *call) takeOwnKeys() error {
+	params, meta := c.message.Params, c.message.Meta()
+	var edits []jsontree.Edit
+	for _, key := range []string{metaRequestID, metaApproval} {
+		if v := meta.Get(key); v.Exists() {
+			if v.Str() == "" {
+				return v.Errorf("this must be a string that is not empty")
+			}
+			edits = append(edits, jsontree.Remove(v))
+		}
+	}
+	if c.consent.Approval = meta.Get(metaApproval).Str(); c.consent.Approval != "" {
+		if c.consent.RequestID = meta.Get(metaRequestID).Str(); c.consent.RequestID == "" {
+			return meta.Errorf("%q needs %q, the request_id that was approved", metaApproval, metaRequestID)
+		}
+		c.asking.fromWire = true
+	}
+	if len(edits) > 0 && len(edits) == meta.Len() {
+		edits = []jsontree.Edit{jsontree.Remove(meta)}
+	}
+	requestState, responses := params.Get("requestState"), params.Get("inputResponses")
+	if c.gate.minted(requestState.Str()) {
+		c.asking.formState, c.asking.formAnswer = requestState.Str(), responses.Get(formKey)
+		edits = append(edits, jsontree.Remove(requestState), jsontree.Remove(responses))
+	} else {
+		c.answers = answers{requestState.Raw(), responses.Raw()}
+		for _, response := range responses.Members() {
+			c.session.noteRoots(response)
+		}
+	}
+	if len(edits) > 0 && !c.gate.DryRun {
+		c.text = jsontree.Rewrite(c.message.Value, edits...)
+	}
+	return nil
+}
+
+func (c *call) spentKey() state.Key { return state.KeyOf(c.proposal.Binding().String()) }
+
+// spend uses up the call's binding. One that a form approved needs no record:
+// nobody was told its request_id, and the form is used up.
+func (c *call) spend(tx *state.Tx) {
+	if c.result.Consent == audit.NoConsent || c.asking.elicited {
+		return
+	}
+	// Another approval of the same binding cannot outlast this either.
+	tx.Spend(c.spentKey(), tx.Now().Add(c.gate.answerLife()))
+}
+
+func (g *Gate) answerLife() time.Duration {
+	return time.Duration(g.policy.MaxApprovalSeconds) * time.Second
+}
+
+// noteWireApproval logs who signed an approval that came in _meta, once it has served.
+func (c *call) noteWireApproval(tx *state.Tx) error {
+	if !c.result.Allowed() || c.result.Consent == audit.NoConsent {
+		return nil
+	}
+	if queued, found := tx.Request(c.sameCall()); found && queued.ID == c.consent.RequestID {
+		tx.Remove(queued) // the host took the request_id from a denial
+	}
+	signer, _, _ := approval.Open(c.consent.Approval, c.gate.policy.Approvers) // Decide has opened it
+	return c.logApproval(tx, decisionlog.Approval{Approved: true, By: signer, Via: "_meta", Signed: true})
+}
+
+func (c *call) logApproval(tx *state.Tx, answer decisionlog.Approval) error {
+	if err := tx.Err(); err != nil {
+		return err
+	}
+	c.gate.observe(Observation{Type: decisionlog.TypeApproval, Method: c.Method})
+	return c.gate.Log.Approval(c.origin(), c.logged(), answer)
+}
+
+// mayBeGranted reports whether a person can have granted the call a directory.
+func (c *call) mayBeGranted() bool {
+	return c.capability != nil && c.capability.Paths.AskOutside && len(c.paths.Outside()) > 0
+}
+
+func (c *call) grantKey() state.Key {
+	return state.KeyOf(c.gate.policy.ID, c.run, string(mcp.PrimitiveOf(c.Method)), c.capability.Name)
+}

@@ -1,0 +1,193 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
+	"github.com/mcpaudit/mcp-audit/internal/ledger"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/state"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+// An invalidCall cannot be put into a proposal.
+type invalidCall struct{ error }
+
+// decide reads the stored facts, decides, and records and logs the outcome, all
+// in one transaction: a call that cannot be logged uses nothing up.
+func (c *call) decide(ctx context.Context, live liveDefinition) Outcome {
+	if err := live.unreachable(); err != nil {
+		if live = (liveDefinition{}); !c.gate.DryRun {
+			return c.cannotDecide(err)
+		}
+	}
+	if c.live = live; c.stale {
+		c.follow()
+	}
+	var wait step
+	err := c.gate.State.Update(ctx, func(tx *state.Tx) (err error) {
+		wait, err = c.settle(tx)
+		return err
+	})
+	if invalid, ok := errors.AsType[invalidCall](err); ok {
+		return c.invalid(invalid.error)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return c.giveUp()
+	case err != nil:
+		return c.cannotDecide(err)
+	case wait != nil:
+		c.currentTurn().leave() // a call that waits for a person blocks no other
+		return c.hold(wait)
+	}
+	return c.conclude()
+}
+
+// settle returns how to wait for a person, or nil if the decision is final.
+func (c *call) settle(tx *state.Tx) (wait step, err error) {
+	f, err := c.gather(tx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.judge(tx, f); err != nil {
+		return nil, err
+	}
+	if wait, err = c.seekConsent(tx, f); wait != nil || err != nil {
+		return wait, err
+	}
+	if c.result.Allowed() && c.retries == 0 {
+		c.account().Charge(tx)
+		c.spend(tx)
+	}
+	if err := tx.Err(); err != nil {
+		return nil, err
+	}
+	return nil, c.logDecision()
+}
+
+func (c *call) account() ledger.Account {
+	return ledger.Account{Contract: c.gate.policy, Capability: c.capability, Run: c.run, Principal: c.caller.principalID()}
+}
+
+// gather adds what only a gate knows, but for consent and the time.
+func (c *call) gather(tx *state.Tx) (f proposal.Fields, err error) {
+	f, c.assumed = c.describe(c.Call)
+	if c.gate.policy.MaxCalls == 0 {
+		f.CallIndex = max(f.CallIndex, int(c.session.allowed.Load())+1)
+	}
+	if c.mayBeGranted() {
+		grants := tx.Grants(c.grantKey())
+		f.GrantedRoots, c.asking.granted = slices.Concat(f.GrantedRoots, grants), len(grants) > 0
+	}
+	f.Links = c.paths.Links(f.Links, f.GrantedRoots)
+	if c.answers.given() || c.asking.formState != "" {
+		// An earlier round is found by the payload's digest, which takes a proposal.
+		f.RequestID = c.consent.RequestID
+		if err := c.propose(f); err != nil {
+			return f, err
+		}
+		c.takeForm(tx)
+		if first, found := c.takeRetry(tx); found {
+			f.CallIndex, f.RecentCalls, c.consent, c.retries = first.CallIndex, first.RecentCalls, first.Consent, first.Retries
+			return f, nil
+		}
+	}
+	c.account().Read(tx, &f)
+	return f, nil
+}
+
+// judge decides the call with the consent that it has so far.
+func (c *call) judge(tx *state.Tx, f proposal.Fields) error {
+	f.RequestID, f.Approval, f.Time = c.consent.RequestID, c.consent.Approval, new(tx.Now())
+	if err := c.propose(f); err != nil {
+		return err
+	}
+	if c.consent.Approved || c.consent.Approval != "" {
+		f.UserApproved, f.ApprovalBinding = c.consent.Approved, proposal.Binding{}
+		if c.consent.Approved {
+			f.ApprovalBinding = c.proposal.Binding()
+		}
+		f.ApprovalSpent = c.retries == 0 && !c.asking.elicited && tx.Spent(c.spentKey())
+		f.Time = new(tx.Now())
+		if err := c.propose(f); err != nil {
+			return err
+		}
+	}
+	c.result = audit.Decide(c.gate.Contract, c.proposal)
+	return tx.Err()
+}
+
+func (c *call) propose(f proposal.Fields) (err error) {
+	if c.proposal == nil {
+		c.proposal, err = proposal.New(f)
+	} else {
+		f.Arguments = c.proposal.Fields().Arguments // so that they are not read again
+		c.proposal, err = c.proposal.With(f)
+	}
+	if err != nil {
+		return invalidCall{err}
+	}
+	return nil
+}
+
+func (c *call) logDecision() error {
+	entry := decisionlog.Entry{Contract: c.gate.policy, Proposal: c.proposal, Result: c.result, Assumed: c.assumed}
+	if c.retries > 0 {
+		entry.RetryOf = c.consent.RequestID
+	}
+	return c.gate.Log.Decision(c.origin(), entry)
+}
+
+// conclude acts on a final decision.
+func (c *call) conclude() Outcome {
+	g := c.gate
+	g.observe(Observation{Type: decisionlog.TypeDecision, Method: c.Method, Decision: c.result.Decision})
+	if c.result.Allowed() {
+		if c.retries == 0 {
+			c.session.allowed.Add(1)
+		}
+		c.restoreAnswers()
+		return c.forward()
+	}
+	if c.asking.form != "" {
+		return c.reply(Outcome{Text: c.asking.form})
+	}
+	told := denial{failures: c.result.Failures, advice: c.asking.advice, pending: c.asking.pendingID()}
+	if c.live.unknown != nil {
+		told.advice = "The gate could not list the server's definitions: " + c.live.unknown.Error() + "."
+		if g.Shared {
+			g.tell("%s", told.advice)
+		}
+	}
+	if !g.Shared {
+		g.tell("%s %s %s: %s. %s", g.did("denied", "deny"), c.Method, plain.Quote(c.Name), told.sentence(), remedy(c.result.Decision))
+	}
+	if g.DryRun {
+		return c.forward()
+	}
+	if g.Shared && g.hiding(c.Call, c.result) != nil {
+		told = noSuch(mcp.PrimitiveOf(c.Method))
+	}
+	out := c.denialReply(told)
+	if out.Decision == audit.DenyScope {
+		out.Scopes = c.capability.RequiredScopes
+	}
+	return c.reply(out)
+}
+
+// cannotDecide fails closed. A capability that is hidden is denied as ever, or
+// an outage would tell it from one that does not exist.
+func (c *call) cannotDecide(cause error) Outcome {
+	if c.gate.Shared && !c.gate.DryRun && !errors.Is(cause, errBusy) {
+		if failure := c.hidden(mcp.PrimitiveOf(c.Method), c.Name, c.live.digest); failure != nil {
+			c.gate.tell("%v", cause)
+			return c.refuseHidden(mcp.PrimitiveOf(c.Method), *failure)
+		}
+	}
+	return c.failClosed(cause)
+}

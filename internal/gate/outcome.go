@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+)
+
+// Action is what a shell must do with a client's message.
+type Action uint8
+
+// The actions. The zero Action sends nothing.
+const (
+	// Drop the message: it needs no answer.
+	Drop Action = iota
+	// Forward the outcome's text to the server.
+	Forward
+	// Reply to the client with the outcome's text.
+	Reply
+	// Hold the message: Wait or Then, which must be called, tells what becomes of it.
+	Hold
+)
+
+// Cause says why a message was not forwarded. Over HTTP it picks the status.
+type Cause uint8
+
+// The causes.
+const (
+	// Answered is no failure of the request: a result of the gate's own, or a message meant for the gate.
+	Answered Cause = iota
+	Denied
+	Malformed
+	UnknownMethod
+	// Unavailable means that the state or the log cannot be written.
+	Unavailable
+	// Busy means that MaxHeld calls are waiting already.
+	Busy
+	// Unreachable means that the Wire could not carry a request of the gate's own.
+	Unreachable
+	TimedOut
+)
+
+// An Outcome is what becomes of a client's message.
+type Outcome struct {
+	Action Action
+	Text   string
+	Cause  Cause
+	// Decision is the verdict that a denial tells the client.
+	Decision audit.Decision
+	// Scopes lists all that the capability requires, when a missing one is the verdict.
+	Scopes []string
+	// Err is behind Unavailable and Unreachable.
+	Err error
+
+	request *request
+	resume  step
+	release func() // lets the calls behind this one go on
+}
+
+// A step takes a request further, perhaps to another hold.
+type step func(context.Context) Outcome
+
+func (r *request) hold(resume step) Outcome {
+	return Outcome{Action: Hold, request: r, resume: resume}
+}
+
+// Wait returns the final outcome of a held message. The end of ctx cancels it.
+func (o Outcome) Wait(ctx context.Context) (final Outcome) {
+	o.Then(ctx, func(o Outcome) { final = o })
+	return final
+}
+
+// Then is Wait for a transport that has an order: calls that were held
+// together are handed to act one at a time, as they arrived.
+func (o Outcome) Then(ctx context.Context, act func(Outcome)) {
+	if o.Action != Hold {
+		act(o)
+		return
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	o.request.onCancel(stop)
+	for o.Action == Hold {
+		release := o.release
+		if o = o.resume(ctx); o.Action != Hold {
+			act(o)
+		}
+		if release != nil {
+			release()
+		}
+	}
+}
+
+// Done says that no answer to a forwarded request will come this way any
+// more. It does nothing after the answer has passed.
+func (o Outcome) Done() {
+	if o.request != nil {
+		o.request.finish()
+	}
+}
+
+// Undelivered takes back a Forward that could not be sent, and says what to do instead.
+func (o Outcome) Undelivered(cause error) Outcome {
+	r := o.request
+	r.session.mu.Lock()
+	if r.stage == forwarded {
+		r.stage = checking
+	}
+	r.session.mu.Unlock()
+	return r.failClosed(cause)
+}
+
+// A Wire carries the gate's own messages about one request. Its methods may be
+// called from any goroutine.
+type Wire interface {
+	// ToClient sends progress, or an elicitation, while the request is held.
+	ToClient(text string) error
+	// ToServer sends a request or a notification. Whatever comes back goes to
+	// Session.FromServer, before or after ToServer returns.
+	ToServer(ctx context.Context, text string) error
+	// Expire gives the client this reply in place of the server's, which is overdue.
+	Expire(reply Outcome)
+}

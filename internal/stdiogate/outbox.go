@@ -1,0 +1,82 @@
+package stdiogate
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+const (
+	// maxBacklog bounds what waits for a server that is not reading.
+	maxBacklog = 128 << 20
+	// directWait is how long a sender may wait for room in the pipe.
+	directWait = 5 * time.Millisecond
+)
+
+var errBacklog = errors.New("the server has stopped reading its input")
+
+// An outbox writes to the server without ever blocking the sender for long, so
+// that a server which stops reading cannot keep the gate from answering.
+type outbox struct {
+	to io.Writer
+
+	mu      sync.Mutex
+	queue   [][]byte
+	backlog int
+	drained chan struct{} // nil unless the queue is being written
+}
+
+type deadliner interface{ SetWriteDeadline(time.Time) error }
+
+// send writes or queues one line. A closed pipe is no error here: the server's
+// exit is noticed where its output is read.
+func (o *outbox) send(line []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.drained == nil {
+		// Writing at once spares the usual message a change of goroutine.
+		if pipe, ok := o.to.(deadliner); ok && pipe.SetWriteDeadline(time.Now().Add(directWait)) == nil {
+			n, err := o.to.Write(line)
+			_ = pipe.SetWriteDeadline(time.Time{}) // it has just worked
+			if !errors.Is(err, os.ErrDeadlineExceeded) {
+				return nil
+			}
+			line = line[n:]
+		}
+		o.drained = make(chan struct{})
+		go o.drain()
+	} else if o.backlog > maxBacklog {
+		return errBacklog
+	}
+	o.queue, o.backlog = append(o.queue, line), o.backlog+len(line)
+	return nil
+}
+
+func (o *outbox) drain() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) > 0 {
+		line := o.queue[0]
+		o.queue[0], o.queue = nil, o.queue[1:]
+		o.mu.Unlock()
+		_, _ = o.to.Write(line) // as in send
+		o.mu.Lock()
+		o.backlog -= len(line)
+	}
+	close(o.drained)
+	o.drained = nil
+}
+
+// flushed returns a channel that is closed once all that was sent is written.
+func (o *outbox) flushed() <-chan struct{} {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.drained != nil {
+		return o.drained
+	}
+	done := make(chan struct{})
+	close(done)
+	return done
+}
