@@ -18,6 +18,7 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// One command a line, in the order of the help.
+		freezeCommand(),
 		validateCommand(),
 		bindCommand(),
 		keygenCommand(),

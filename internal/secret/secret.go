@@ -16,6 +16,8 @@ const Mask = "REDACTED"
 const (
 	// minLength keeps values such as "true" and "1", which occur everywhere, from counting.
 	minLength = 6
+	// maxWordLength does the same for a throwaway password such as "postgres".
+	maxWordLength = 12
 	// minTokenLength is the length from which letters mixed with digits look like a key.
 	minTokenLength = 20
 )
@@ -31,19 +33,25 @@ func (s *Set) Add(name, value string) {
 		s.AddURL(value)
 		return
 	}
-	name = strings.ToLower(name)
-	named := slices.ContainsFunc(secretNames, func(part string) bool { return strings.Contains(name, part) }) ||
-		strings.HasSuffix(name, "auth") || strings.HasSuffix(name, "_pat") || strings.HasSuffix(name, "pass")
 	if words := strings.Fields(value); len(words) == 2 {
 		value = words[1] // after a scheme such as Bearer
 	}
-	if named || looksLikeToken(value) {
+	if namesSecret(strings.ToLower(name)) || looksLikeToken(value) {
 		s.add(value)
 	}
 }
 
+func namesSecret(name string) bool {
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	}
+	return endsIn("auth", "_pat", "pass") ||
+		!endsIn("path", "file", "dir") && slices.ContainsFunc(secretNames, func(part string) bool { return strings.Contains(name, part) })
+}
+
 func (s *Set) add(value string) {
-	if len(value) >= minLength && !slices.Contains(s.values, value) {
+	isWord := len(value) <= maxWordLength && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+	if len(value) >= minLength && !isWord && !slices.Contains(s.values, value) {
 		s.values = append(s.values, value)
 		// The longest first, so that no part of it outlasts the masking of another.
 		slices.SortStableFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
