@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,4 +46,17 @@ func ContractJSON(members string) string {
 func ProposalJSON(members string) string {
 	return Merge(`{"format":2,"protocol_version":"2025-11-25","host_id":"host","client_id":"agent","server_id":"files",`+
 		`"request_id":"r1","method":"tools/call","capability_name":"t","timeout_seconds":30,"call_index":1}`, members)
+}
+
+// Format1Example returns the example of the implementation that fixes format 1:
+// its contract, filled up to this many capabilities, and a proposal that it allows.
+func Format1Example(t testing.TB, capabilities int) (contract, proposal string) {
+	t.Helper()
+	example := Lines(t, Repo("audit", "testdata", "format1.jsonl"))[0]
+	list := example.At("/contract/capabilities")
+	var more []jsontree.Edit
+	for i := 1; i < capabilities; i++ {
+		more = append(more, jsontree.Append(list, Merge(list.At("/0").Raw(), `"name":"tool_`+strconv.Itoa(i)+`"`)))
+	}
+	return jsontree.Rewrite(example.Get("contract"), more...), example.At("/cases/0/proposal").Raw()
 }
