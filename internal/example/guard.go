@@ -1,0 +1,110 @@
+// Package example guards a Go MCP server in its own process, with middleware for
+// the official SDK. Of this module it uses only the public packages, so it can
+// be copied into a server and changed there.
+package example
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/contract"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+// Guard returns middleware that lets a tool call, resource read or prompt reach
+// its handler only if the contract allows it. known holds what no request shows:
+// HostID, ClientID, ServerID, TimeoutSeconds, and for HTTP ServerURL and Audience.
+//
+// The run is the life of the middleware, and a rate's window never slides. It
+// asks nobody, so a call that needs consent is denied.
+func Guard(c *contract.Contract, known proposal.Fields) mcp.Middleware {
+	g := &guard{contract: c, used: map[use]int{}}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			fields, governed := describe(known, method, request)
+			if !governed {
+				return next(ctx, method, request)
+			}
+			if err := g.admit(fields); err != nil {
+				return nil, err
+			}
+			ctx, cancel := context.WithTimeout(ctx, time.Duration(fields.TimeoutSeconds*float64(time.Second)))
+			defer cancel()
+			return next(ctx, method, request)
+		}
+	}
+}
+
+// describe adds a request's facts to f, if a contract governs its method.
+func describe(f proposal.Fields, method string, request mcp.Request) (_ proposal.Fields, governed bool) {
+	switch r := request.(type) {
+	case *mcp.CallToolRequest:
+		// These are the client's own bytes: decoding them first would round long integers.
+		f.ProtocolVersion, f.CapabilityName, f.Arguments = r.ProtocolVersion(), r.Params.Name, string(r.Params.Arguments)
+	case *mcp.GetPromptRequest:
+		arguments, _ := json.Marshal(r.Params.Arguments) // a map of strings
+		f.ProtocolVersion, f.CapabilityName, f.Arguments = r.ProtocolVersion(), r.Params.Name, string(arguments)
+	case *mcp.ReadResourceRequest:
+		f.ProtocolVersion, f.CapabilityName = r.ProtocolVersion(), r.Params.URI
+	default:
+		return f, false
+	}
+	if f.Arguments == "null" {
+		f.Arguments = ""
+	}
+	f.Method, f.RequestID, f.Time = method, rand.Text(), new(time.Now())
+	if extra := request.GetExtra(); extra != nil && extra.TokenInfo != nil {
+		token := extra.TokenInfo
+		f.Principal, f.DelegatedScopes = &proposal.Principal{ID: token.UserID, Expires: &token.Expiration}, token.Scopes
+	}
+	return f, true
+}
+
+type guard struct {
+	contract *contract.Contract
+
+	mu      sync.Mutex
+	allowed int
+	used    map[use]int
+}
+
+// A use is what a rate counts.
+type use struct{ principal, method, name string }
+
+func useOf(f proposal.Fields) use {
+	u := use{method: f.Method}
+	if f.Principal != nil {
+		u.principal = f.Principal.ID
+	}
+	if f.Method != "resources/read" { // many URIs may be one capability, so all count together
+		u.name = f.CapabilityName
+	}
+	return u
+}
+
+// admit decides and counts under one lock, so that two calls cannot both take the last of a budget.
+func (g *guard) admit(f proposal.Fields) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	f.CallIndex, f.RecentCalls = g.allowed+1, g.used[useOf(f)]
+	p, err := proposal.New(f)
+	if err != nil {
+		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	}
+	result := audit.Decide(g.contract, p)
+	if !result.Allowed() {
+		data, _ := json.Marshal(result) // only strings
+		return &jsonrpc.Error{Code: 403, Message: fmt.Sprintf("%s: %s", result.Decision, result.Failures[0].Message), Data: data}
+	}
+	g.allowed++
+	g.used[useOf(f)]++
+	return nil
+}
