@@ -12,53 +12,75 @@ import (
 // of its own, which outlives a loop that stops early only until the next job.
 // No call of f does.
 func Map[Job, Result any](jobs iter.Seq[Job], f func(Job) Result) iter.Seq[Result] {
-	type task struct {
-		job    Job
-		result chan Result
-	}
+	return MapWeighted(jobs, func(Job) int { return 1 }, f)
+}
+
+// MapWeighted is Map for jobs of which some take the memory of several. Fewer
+// are then under way at once, down to one.
+func MapWeighted[Job, Result any](jobs iter.Seq[Job], weight func(Job) int, f func(Job) Result) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		workers := runtime.GOMAXPROCS(0)
-		tasks := make(chan task, 2*workers)
-		results := make(chan chan Result, 2*workers)
-		stop := make(chan struct{})
+		room := jobsPerWorker * workers
+		p := pipeline[Job, Result]{
+			todo: make(chan *task[Job, Result], room), inOrder: make(chan *task[Job, Result], room),
+			load: make(chan struct{}, room), stop: make(chan struct{}),
+		}
 		var running sync.WaitGroup
 		defer running.Wait()
-		defer close(stop)
-
-		go func() {
-			defer close(results)
-			for job := range jobs {
-				t := task{job, make(chan Result, 1)}
-				if !send(results, t.result, stop) || !send(tasks, t, stop) {
-					return
-				}
-			}
-		}()
+		defer close(p.stop)
+		go p.draw(jobs, weight)
 		for range workers {
-			running.Go(func() {
-				for {
-					select {
-					case t := <-tasks:
-						t.result <- f(t.job)
-					case <-stop:
-						return
-					}
-				}
-			})
+			running.Go(func() { p.work(f) })
 		}
-		for result := range results {
-			if !yield(<-result) {
+		for t := range p.inOrder {
+			if !yield(<-t.result) {
 				return
+			}
+			for range t.weight {
+				<-p.load
 			}
 		}
 	}
 }
 
-func send[T any](to chan<- T, v T, stop <-chan struct{}) bool {
-	select {
-	case to <- v:
-		return true
-	case <-stop:
-		return false
+// jobsPerWorker keeps workers busy while one slow job holds up the results.
+const jobsPerWorker = 4
+
+type task[Job, Result any] struct {
+	job    Job
+	weight int
+	result chan Result
+}
+
+type pipeline[Job, Result any] struct {
+	todo, inOrder chan *task[Job, Result]
+	load          chan struct{} // a token for each unit of weight under way
+	stop          chan struct{}
+}
+
+func (p *pipeline[Job, Result]) draw(jobs iter.Seq[Job], weight func(Job) int) {
+	defer close(p.inOrder)
+	for job := range jobs {
+		t := &task[Job, Result]{job, max(1, min(weight(job), cap(p.load))), make(chan Result, 1)}
+		for range t.weight {
+			select {
+			case p.load <- struct{}{}:
+			case <-p.stop:
+				return
+			}
+		}
+		p.todo <- t
+		p.inOrder <- t
+	}
+}
+
+func (p *pipeline[Job, Result]) work(f func(Job) Result) {
+	for {
+		select {
+		case t := <-p.todo:
+			t.result <- f(t.job)
+		case <-p.stop:
+			return
+		}
 	}
 }

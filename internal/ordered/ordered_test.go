@@ -35,7 +35,7 @@ func TestStoppingEarlyEndsEndlessJobs(t *testing.T) {
 	for range Map(endless, func(n int) int { return n }) {
 		break
 	}
-	if n, most := <-drawn, 2*runtime.GOMAXPROCS(0)+2; n > most {
+	if n, most := <-drawn, jobsPerWorker*runtime.GOMAXPROCS(0); n > most {
 		t.Errorf("drew %d jobs ahead, want at most %d", n, most)
 	}
 }

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"os"
 )
 
@@ -35,16 +37,16 @@ func (s *spool) add(text []byte) (err error) {
 
 func (s *spool) empty() bool { return s.file == nil && len(s.tail) == 0 }
 
-func (s *spool) copyTo(out io.Writer) error {
-	if s.file != nil {
-		if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		if _, err := io.Copy(out, s.file); err != nil {
-			return err
-		}
+// reader reads all that has been added.
+func (s *spool) reader() io.Reader {
+	if s.file == nil {
+		return bytes.NewReader(s.tail)
 	}
-	_, err := out.Write(s.tail)
+	return io.MultiReader(io.NewSectionReader(s.file, 0, math.MaxInt64), bytes.NewReader(s.tail))
+}
+
+func (s *spool) copyTo(out io.Writer) error {
+	_, err := io.Copy(out, s.reader())
 	return err
 }
 

@@ -48,7 +48,8 @@ type Writer struct {
 	out    *bufio.Writer
 	stderr io.Writer
 	format format
-	spool  spool
+	spool  spool // the format's
+	last   spool // of AddLast
 }
 
 // NewWriter starts a report. It fails only for a format that it does not know.
@@ -112,6 +113,9 @@ func (w *Writer) Flush() error { return w.out.Flush() }
 // Close ends the report with its summary.
 func (w *Writer) Close(s Summary) error {
 	defer w.Discard()
+	if err := w.writeLast(); err != nil {
+		return err
+	}
 	if err := w.format.close(w.out, s); err != nil {
 		return err
 	}
@@ -119,7 +123,10 @@ func (w *Writer) Close(s Summary) error {
 }
 
 // Discard frees what a report holds, whether or not it was closed.
-func (w *Writer) Discard() { w.spool.discard() }
+func (w *Writer) Discard() {
+	w.spool.discard()
+	w.last.discard()
+}
 
 // streamed is the write method of formats that put nothing between results.
 type streamed struct{}

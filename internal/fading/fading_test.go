@@ -1,0 +1,24 @@
+package fading
+
+import "testing"
+
+func TestKeepsTheNewestOnly(t *testing.T) {
+	var m Map[int, int]
+	const n = 2*Span + 1
+	for i := range n {
+		m.Set(i, -i)
+	}
+	if _, ok := m.Get(0); ok {
+		t.Error("the oldest entry is still there")
+	}
+	m.Set(n-Span, 1)
+	if v, ok := m.Take(n - Span); !ok || v != 1 {
+		t.Errorf("took %d, %t; want the later value", v, ok)
+	}
+	if _, ok := m.Get(n - Span); ok {
+		t.Error("a taken entry is still there")
+	}
+	if v, _ := m.Get(n - Span + 1); v != -(n - Span + 1) {
+		t.Errorf("a recent entry is %d", v)
+	}
+}

@@ -1,0 +1,67 @@
+package input
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+)
+
+// hookInput reads what Claude Code sends to a hook.
+type hookInput struct{}
+
+func isHookInput(v jsontree.Value) bool {
+	return hasAny(v, "hook_event_name", "tool_input") || hasAny(v, "tool_name") && !hasAny(v, "type")
+}
+
+func (hookInput) read(v jsontree.Value, out *sequence) {
+	event, name := v.Get("hook_event_name"), v.Get("tool_name").Str()
+	// Later events repeat the call.
+	if event.Str() != "" && event.Str() != "PreToolUse" || name != "" && !contractset.IsHostName(name) {
+		out.skip()
+		return
+	}
+	out.toolCall(v, toolFields{id: "tool_use_id", name: "tool_name", arguments: "tool_input"})
+}
+
+// transcript reads the lines of a Claude Code session, saved or streamed.
+type transcript struct{}
+
+var transcriptTypes = []string{"user", "assistant", "summary", "system", "queue-operation", "file-history-snapshot"}
+
+func isTranscript(v jsontree.Value) bool {
+	kind := v.Get("type").Str()
+	return slices.Contains(transcriptTypes, kind) || kind != "" && hasAny(v, "sessionId", "session_id", "parentUuid")
+}
+
+func (transcript) read(v jsontree.Value, out *sequence) {
+	content, calls := v.Get("message").Get("content"), out.position
+	if v.Get("type").Str() == "assistant" && content.Kind() != jsontree.Array && content.Kind() != jsontree.String {
+		out.fail(v.Errorf("this assistant line has no message.content, so its calls cannot be seen"))
+		return
+	}
+	for _, block := range content.Elements() {
+		kind, name := block.Get("type").Str(), block.Get("name").Str()
+		if kind == "tool_use" && name != "" && !contractset.IsHostName(name) {
+			continue // one of the host's own tools
+		}
+		if fields, isCall := anthropicCalls[kind]; isCall {
+			if e := out.toolCall(block, fields); e != nil {
+				e.Call.Time = timeOf(v.Get("timestamp"))
+			}
+		}
+	}
+	if out.position == calls {
+		out.skip()
+	}
+}
+
+// timeOf returns nil for what is no time. Without one, no check is more lenient.
+func timeOf(v jsontree.Value) *time.Time {
+	if t, ok := fieldkind.Time(v.Str()); ok {
+		return &t
+	}
+	return nil
+}

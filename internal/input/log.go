@@ -1,0 +1,118 @@
+package input
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
+	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+// A Logged is a decision that a gate made.
+type Logged struct {
+	Proposal *proposal.Proposal
+	Run      string
+	// RetryOf is the request_id of the call whose input_required this one answers.
+	RetryOf string
+	// Partial says that the proposal has stand-ins for redacted values.
+	Partial bool
+
+	ContractID    string
+	Result        audit.Result
+	Assumed       facts.Assumed
+	PayloadDigest canonical.Digest // of the true arguments, as is Binding
+	Binding       proposal.Binding
+}
+
+// logStart opens a log as a gate writes it. Only in that form can a line torn
+// by a crash be told from a damaged one; in any other, it is read as events.
+const logStart = `{"specversion":"1.0"`
+
+func startsLog(text *bufio.Reader) bool {
+	start, _ := text.Peek(len(logStart))
+	return string(start) == logStart
+}
+
+func readLog(r io.Reader) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		log := decisionlog.NewReader(r)
+		for torn := 0; ; {
+			event, err := log.Next()
+			for ; torn < len(log.Torn()); torn++ {
+				if !yield(Item{}) { // its call was never forwarded
+					return
+				}
+			}
+			if _, oneLine := errors.AsType[*jsontree.Error](err); err != nil && !oneLine {
+				if !errors.Is(err, io.EOF) {
+					yield(unreadable(err))
+				}
+				return
+			}
+			item := Item{Place: Place{event.Line, 1}}
+			if err == nil {
+				item.Logged, err = readDecision(event)
+			}
+			if err != nil {
+				item = NewFault(err, item.Place)
+				item.Line = event.Line
+			}
+			if !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+// events reads a log that has been reformatted.
+type events struct{}
+
+func (events) read(v jsontree.Value, out *sequence) {
+	event, err := decisionlog.ReadEvent(v)
+	item := Item{Place: out.placeOf(v)}
+	if err == nil {
+		item.Logged, err = readDecision(event)
+	}
+	if err != nil {
+		out.fail(err)
+	} else {
+		out.add(item)
+	}
+}
+
+// readDecision returns nil for an event of another type.
+func readDecision(event decisionlog.Event) (*Logged, error) {
+	d := event.Decision
+	if d == nil {
+		return nil, nil
+	}
+	p, err := proposal.Parse([]byte(d.Proposal.Raw()))
+	if err != nil {
+		fault := jsontree.Errors(err)[0]
+		return nil, d.Proposal.Errorf("%v", &jsontree.Error{Pointer: fault.Pointer, Message: fault.Message})
+	}
+	l := &Logged{
+		Proposal: p, Run: d.Run, RetryOf: d.RetryOf, Partial: len(d.Redacted) > 0,
+		ContractID: d.Result.Get("contract_id").Str(),
+		Result:     audit.Result{Decision: audit.Decision(d.Result.Get("decision").Str())},
+	}
+	for _, failure := range d.Result.Get("failures").Elements() {
+		l.Result.Failures = append(l.Result.Failures, audit.Failure{Decision: audit.Decision(failure.Get("decision").Str()), Message: failure.Get("message").Str()})
+	}
+	for _, check := range d.Result.Get("assumed").Strings() {
+		l.Assumed = append(l.Assumed, audit.Decision(check))
+	}
+	unread := errors.Join(
+		l.PayloadDigest.UnmarshalText([]byte(d.Result.Get("payload_digest").Str())),
+		l.Binding.UnmarshalText([]byte(d.Result.Get("binding").Str())))
+	if unread != nil || l.Result.Allowed() == (len(l.Result.Failures) > 0) {
+		return nil, d.Result.Errorf("a result needs a payload_digest, a binding, and failures that agree with its decision")
+	}
+	return l, nil
+}
