@@ -18,6 +18,7 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// One command a line, in the order of the help.
+		checkCommand(),
 		freezeCommand(),
 		validateCommand(),
 		bindCommand(),
@@ -27,6 +28,7 @@ func commands() []*cli.Command {
 		schemaCommand(),
 		proxyCommand(),
 		logCommand(),
+		replayCommand(),
 	}
 }
 

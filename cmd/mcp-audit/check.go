@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/mcpaudit/mcp-audit/internal/check"
+	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+)
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "judge proposed or recorded calls by a contract",
+		ArgsUsage: "INPUT...",
+		Description: "An INPUT is a file, a directory, or - for standard input. It holds proposals, JSON-RPC messages,\n" +
+			"bare calls, Anthropic or OpenAI messages, a Claude Code transcript, a HAR archive or a decision log.\n" +
+			"Exit 1 if a call is denied; 2 if something could not be checked, or there was no call.\n\n" +
+			"Examples:\n  mcp-audit check -c contract.json calls.jsonl\n" +
+			"  mcp-audit check -c contracts/ --assume-consent -f sarif -o audit.sarif recordings/",
+		Flags:  slices.Concat(checkFlags(), reportFlags("show allowed calls too")),
+		Action: runCheck,
+	}
+}
+
+// checkFlags say how calls are judged.
+func checkFlags() []cli.Flag {
+	return slices.Concat([]cli.Flag{
+		contractFlag(),
+		&cli.StringFlag{Name: "server", Usage: "the server `ID` of calls that name none"},
+		&cli.BoolFlag{Name: "as-run", Usage: "take a file of proposals as one run: count its calls, and spend each approval once"},
+		&cli.BoolFlag{Name: "assume-consent", Usage: "judge as if a person had approved each call"},
+	}, contextFlags(), []cli.Flag{
+		&cli.StringFlag{Name: "now", Usage: "the `TIME` of every call, such as 2026-01-31T12:00:00Z"},
+		&cli.BoolFlag{Name: "explain", Usage: "show the facts and every check of each call"},
+	})
+}
+
+func runCheck(_ context.Context, cmd *cli.Command) error {
+	checker, err := newChecker(cmd)
+	if err != nil {
+		return err
+	}
+	files, err := inputFiles(cmd, checker)
+	if err != nil {
+		return err
+	}
+	var tally check.Tally
+	if err := writeReport(cmd, func(w *report.Writer) (err error) {
+		tally, err = checker.Write(w, files, cmd.Bool("explain"))
+		return err
+	}); err != nil {
+		return err
+	}
+	return outcome(tally, tally.Denied)
+}
+
+// outcome turns a tally, and the findings among it, into the exit code.
+func outcome(tally check.Tally, findings int) error {
+	switch {
+	case tally.Invalid > 0:
+		return errIncomplete
+	case tally.Calls() == 0:
+		return errors.New("nothing was checked: the input holds no MCP call")
+	case findings > 0:
+		return errFinding
+	}
+	return nil
+}
+
+// newChecker reads checkFlags, or those of them that the command has.
+func newChecker(cmd *cli.Command) (checker *check.Checker, err error) {
+	checker = &check.Checker{AsRun: cmd.Bool("as-run"), AssumeConsent: cmd.Bool("assume-consent")}
+	if cmd.IsSet("now") {
+		now, ok := fieldkind.Time(cmd.String("now"))
+		if !ok {
+			return nil, usageError(cmd, "--now %s is not an RFC 3339 time such as 2026-01-31T12:00:00Z", plain.Quote(cmd.String("now")))
+		}
+		checker.Override.Time = &now
+	}
+	if checker.Contracts, err = loadContracts(cmd); err != nil {
+		return nil, err
+	}
+	if checker.Context, err = loadContext(cmd); err != nil {
+		return nil, err
+	}
+	if cmd.IsSet("project-root") {
+		checker.Override.ProjectRoot = checker.Context.ProjectRoot
+	}
+	if server := cmd.String("server"); server != "" {
+		checker.Context.ServerID = server
+		_, err = checker.Contracts.Choose(server)
+	}
+	return checker, err
+}
+
+// inputFiles lists the inputs that the arguments name. A directory's leave out
+// the command's other files.
+func inputFiles(cmd *cli.Command, checker *check.Checker) ([]input.File, error) {
+	if !cmd.Args().Present() {
+		return nil, usageError(cmd, "name an input: a file, a directory, or - for standard input")
+	}
+	others := []string{cmd.String("context"), cmd.String("output")}
+	for _, entry := range checker.Contracts.Entries {
+		others = append(others, entry.File)
+	}
+	return input.Files(cmd.Args().Slice(), others...), nil
+}

@@ -1,0 +1,137 @@
+// Package check judges the calls in inputs. It gathers what a gate would know,
+// such as the counts of a run, into a proposal, and leaves each verdict to
+// audit.Decide.
+package check
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+// A Checker says how inputs are judged. It has no state: copy it and change
+// Contracts to judge the same inputs by others.
+type Checker struct {
+	Contracts *contractset.Set
+	// Context supplies the facts that an input does not show.
+	Context facts.Context
+	// Override holds the time and the project root that outrank an input's own.
+	Override Override
+	// AsRun makes each file of proposals one run.
+	AsRun bool
+	// AssumeConsent strikes DENY_CONSENT from each result.
+	AssumeConsent bool
+}
+
+// A Case is the outcome for one item of an input: a verdict, a fault, or, with
+// neither a Proposal nor a Fault, nothing to judge.
+type Case struct {
+	File string
+	input.Place
+	Fault *input.Fault
+	// Repeated marks a fault of the whole file that an earlier case has told.
+	Repeated bool
+
+	// Proposal holds every fact that was judged.
+	Proposal *proposal.Proposal
+	// Contract is nil where none is for the call's server.
+	Contract *contractset.Entry
+	Result   audit.Result
+	Assumed  facts.Assumed
+	// Logged is what a gate decided, for a case from a decision log.
+	Logged *input.Logged
+}
+
+// Skipped reports whether the item was no call.
+func (c *Case) Skipped() bool { return c.Proposal == nil && c.Fault == nil }
+
+// Report returns a case that was not skipped as a result.
+func (c *Case) Report(explain bool) report.Result {
+	if c.Fault != nil {
+		return &report.Problem{File: c.File, Line: c.Line, Column: c.Column, Pointer: c.Fault.Pointer, Message: c.Fault.Message}
+	}
+	call := c.Verdict()
+	if explain {
+		call.Explanation = c.explain(call)
+	}
+	return call
+}
+
+// Verdict describes a case that has a Proposal.
+func (c *Case) Verdict() *report.Call {
+	id := ""
+	if c.Contract != nil {
+		id = c.Contract.Policy.ID
+	}
+	call := report.NewCall(id, c.Proposal, c.Result, c.Assumed)
+	call.File, call.Line = c.File, c.Line
+	if c.partial() {
+		call.Partial, call.PayloadDigest, call.Binding = true, c.Logged.PayloadDigest, c.Logged.Binding
+	}
+	return call
+}
+
+func (c *Case) partial() bool { return c.Logged != nil && c.Logged.Partial }
+
+// Cases streams the outcome for each item of the files, in order.
+func (c *Checker) Cases(files ...input.File) iter.Seq[*Case] {
+	return func(yield func(*Case) bool) {
+		for batch := range stream(c, files, func(k *Case) *Case { return k }) {
+			for _, k := range batch {
+				if !yield(k) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stream yields what f makes of each case, in order and a batch at a time.
+// Where cases depend on no other, they are judged and given to f on every core.
+func stream[T any](c *Checker, files []input.File, f func(*Case) T) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		logs := new(loggedRuns)
+		for _, file := range files {
+			j := &judge{Checker: c, file: file.Name, logs: logs}
+			inOrder := func(item input.Item) T { return f(j.item(item)) }
+			alone := inOrder // such proposals leave a judge as it is
+			if c.AsRun {
+				alone = nil
+			}
+			for batch := range input.Map(file, alone, inOrder) {
+				if !yield(batch) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// An Input is a file that is held in memory, to be judged more than once.
+type Input struct {
+	input.File
+	Items []input.Item
+}
+
+// Load reads a file. What is wrong with it is among its items.
+func Load(file input.File) Input {
+	same := func(item input.Item) input.Item { return item }
+	return Input{file, slices.Concat(slices.Collect(input.Map(file, same, same))...)}
+}
+
+// Judge returns a case for each item of in, as Cases would. Several goroutines
+// may judge one input at once.
+func (c *Checker) Judge(in Input) []*Case {
+	j := &judge{Checker: c, file: in.Name, logs: new(loggedRuns)}
+	cases := make([]*Case, len(in.Items))
+	for i, item := range in.Items {
+		cases[i] = j.item(item)
+	}
+	return cases
+}

@@ -1,0 +1,95 @@
+package check
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/weburl"
+)
+
+// recorded judges a call from a recording.
+func (j *judge) recorded(c *Case, call *input.Call) (err error) {
+	seen := call.Seen
+	if call.Qualified && contractset.IsHostName(seen.Call.Name) && !j.hasTool(seen.Call.Name) {
+		if seen.ServerID, seen.Call.Name, err = j.Contracts.SplitHostName(seen.Call.Name); err != nil {
+			return err
+		}
+	}
+	if seen.ServerURL != "" {
+		j.routeByURL(&seen)
+	}
+	server := cmp.Or(seen.ServerID, j.Context.ServerID)
+	if c.Contract = j.Contracts.Route(server); c.Contract == nil {
+		return j.unrouted(c, seen, server)
+	}
+	f, assumed := j.Context.Recorded(c.Contract.Policy, seen)
+	if capability := c.Contract.Policy.Lookup(f.Method, f.CapabilityName); call.Stale && capability != nil && capability.Definition != nil {
+		assumed = assumed.With(audit.DenyDrift)
+	}
+	c.Assumed, f.Time = assumed, cmp.Or(call.Time, f.Time)
+	j.state(&f)
+	if call.Approved {
+		if err := c.propose(f); err != nil {
+			return err
+		}
+		f = c.Proposal.Fields()
+		f.UserApproved, f.ApprovalBinding, f.ApprovalSpent = true, c.Proposal.Binding(), call.Spent
+	}
+	return j.inRun(c, f, turn{run: &j.run, key: strconv.Itoa(call.Position), retryOf: strconv.Itoa(call.RetryOf)})
+}
+
+// hasTool reports whether a server itself has a tool of this name, as one does
+// that gathers other servers.
+func (j *judge) hasTool(name string) bool {
+	entry := j.Contracts.Route(j.Context.ServerID)
+	return entry != nil && entry.Policy.Named(mcp.Tool, name) != nil
+}
+
+func (j *judge) unrouted(c *Case, seen facts.Seen, server string) error {
+	if server == "" {
+		c.Fault = &input.Fault{WholeFile: true, Message: "calls in this file name no server, and are not checked: there are contracts for " +
+			plain.List(j.Contracts.Servers()) + ", so choose one with --server"}
+		c.Repeated, j.askedForServer = j.askedForServer, true
+		return nil
+	}
+	f, _ := j.Context.Live(j.Contracts.Entries[0].Policy, seen)
+	if err := c.propose(f); err != nil {
+		return err
+	}
+	j.decide(c, server)
+	return nil
+}
+
+// routeByURL names the server that was reached at the call's URL. A URL that is
+// no contract's loses the parts where secrets are kept, as a message will show it.
+func (j *judge) routeByURL(seen *facts.Seen) {
+	for _, entry := range j.Contracts.Entries {
+		url := urlFor(entry.Policy, seen.ServerURL)
+		if weburl.Same(url, entry.Policy.ServerURL) && cmp.Or(j.Context.ServerID, entry.Policy.ServerID) == entry.Policy.ServerID {
+			seen.ServerID, seen.ServerURL = entry.Policy.ServerID, url
+			return
+		}
+	}
+	if before, _, found := strings.Cut(seen.ServerURL, "?"); found {
+		seen.ServerURL = before + "?REDACTED"
+	}
+	if u, err := weburl.Parse(seen.ServerURL); err == nil && j.Contracts.Route(j.Context.ServerID) == nil {
+		seen.ServerID = u.Origin()
+	}
+}
+
+// urlFor returns as much of url as a contract names: in format 1, the origin.
+func urlFor(contract *policy.Policy, url string) string {
+	if u, err := weburl.Parse(url); err == nil && contract.Format == 1 && weburl.Same(u.Origin(), contract.ServerURL) {
+		return contract.ServerURL
+	}
+	return url
+}

@@ -1,0 +1,33 @@
+package check
+
+import (
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+)
+
+// Write checks the files and writes the whole report. An error is the report's.
+func (c *Checker) Write(w *report.Writer, files []input.File, explain bool) (Tally, error) {
+	type shown struct {
+		*Case
+		text report.Rendered
+	}
+	render := func(k *Case) shown {
+		if k.Skipped() || k.Repeated {
+			return shown{Case: k}
+		}
+		return shown{k, w.Render(k.Report(explain))}
+	}
+	var tally Tally
+	for batch := range stream(c, files, render) {
+		for _, s := range batch {
+			tally.Add(s.Case)
+			if err := w.Write(s.text); err != nil {
+				return tally, err
+			}
+		}
+		if err := w.Flush(); err != nil {
+			return tally, err
+		}
+	}
+	return tally, w.Close(tally.summary())
+}
