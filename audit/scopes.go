@@ -12,13 +12,13 @@ func (j *judge) checkScopes() (message string) {
 	if required == nil || slices.Equal(required, held) {
 		return ""
 	}
-	missing, tolerated := slices.Clone(required), j.contract.ExtraScopes
+	missing := slices.Clone(required)
 	var extra []string
 	for _, scope := range held {
-		granted := j.grantedBy(scope)
+		granted := j.contract.GrantedBy(scope)
 		isGranted := func(wanted string) bool { return slices.Contains(granted, wanted) }
 		missing = slices.DeleteFunc(missing, isGranted)
-		if !slices.ContainsFunc(required, isGranted) && !slices.Contains(tolerated, scope) && !slices.Contains(tolerated, "*") {
+		if !slices.ContainsFunc(required, isGranted) && !j.contract.Tolerates(scope) {
 			extra = append(extra, scope)
 		}
 	}
@@ -29,19 +29,6 @@ func (j *judge) checkScopes() (message string) {
 		message = both(message, "the call carries scopes that the contract does not tolerate: "+plain.List(sortedSet(extra)))
 	}
 	return message
-}
-
-// grantedBy returns a scope and all that it implies, directly or not.
-func (j *judge) grantedBy(scope string) []string {
-	granted := []string{scope}
-	for i := 0; i < len(granted); i++ {
-		for _, implied := range j.contract.ImpliedScopes[granted[i]] {
-			if !slices.Contains(granted, implied) {
-				granted = append(granted, implied)
-			}
-		}
-	}
-	return granted
 }
 
 func sortedSet(values []string) []string {
