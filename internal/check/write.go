@@ -1,12 +1,20 @@
 package check
 
 import (
+	"runtime"
+
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/report"
 )
 
+// headroom is how much garbage may gather between collections. A stream keeps so
+// little alive that the collector would otherwise run all the time, on the cores
+// that the calls need. Unlike a GC percentage, it does not grow with a large document.
+const headroom = 32 << 20
+
 // Write checks the files and writes the whole report. An error is the report's.
 func (c *Checker) Write(w *report.Writer, files []input.File, explain bool) (Tally, error) {
+	defer runtime.KeepAlive(make([]byte, headroom)) // never touched, so never resident
 	type shown struct {
 		*Case
 		text report.Rendered

@@ -1,0 +1,39 @@
+package check
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
+)
+
+// BenchmarkFile goes from a file to a jsonl report. Compare -cpu 1,2.
+func BenchmarkFile(b *testing.B) {
+	const calls = 50_000
+	for _, bench := range []struct{ name, contract, line string }{
+		{"proposals", "calendar.json", jsontree.Reparse(testkit.ReadFile(b, testkit.Repo("fixtures", "calls", "calendar.json"))).Compact()},
+		{"recording", "files.json", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read_text_file","arguments":{"path":"/srv/project/README.md"}}}`},
+	} {
+		b.Run(bench.name, func(b *testing.B) {
+			contracts, err := contractset.Load(testkit.Repo("fixtures", "contracts", bench.contract))
+			if err != nil {
+				b.Fatal(err)
+			}
+			files := input.Files([]string{testkit.WriteFile(b, b.TempDir(), "calls.jsonl", strings.Repeat(bench.line+"\n", calls))})
+			b.SetBytes(int64(calls * (len(bench.line) + 1)))
+			b.ReportAllocs()
+			for b.Loop() {
+				w, _ := report.NewWriter(io.Discard, report.Options{Format: "jsonl"})
+				if tally, err := (&Checker{Contracts: contracts}).Write(w, files, false); err != nil || tally.Calls() != calls || tally.Allowed == 0 {
+					b.Fatalf("%+v, %v", tally, err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*calls), "ns/call")
+		})
+	}
+}
