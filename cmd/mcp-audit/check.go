@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
 	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/report"
@@ -51,6 +52,7 @@ func runCheck(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	gcpace.Relax()
 	var tally check.Tally
 	if err := writeReport(cmd, func(w *report.Writer) (err error) {
 		tally, err = checker.Write(w, files, cmd.Bool("explain"))

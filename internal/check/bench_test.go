@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/report"
@@ -14,13 +15,17 @@ import (
 
 // BenchmarkFile goes from a file to a jsonl report. Compare -cpu 1,2.
 func BenchmarkFile(b *testing.B) {
+	gcpace.Relax()
 	const calls = 50_000
+	const read = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read_text_file","arguments":{"path":"/srv/project/README.md"}}}`
+	fixture := func(dir, name string) string { return testkit.ReadFile(b, testkit.Repo("fixtures", dir, name)) }
 	for _, bench := range []struct{ name, contract, line string }{
-		{"proposals", "calendar.json", jsontree.Reparse(testkit.ReadFile(b, testkit.Repo("fixtures", "calls", "calendar.json"))).Compact()},
-		{"recording", "files.json", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read_text_file","arguments":{"path":"/srv/project/README.md"}}}`},
+		{"proposals", fixture("contracts", "calendar.json"), jsontree.Reparse(fixture("calls", "calendar.json")).Compact()},
+		{"recording", testkit.Merge(fixture("contracts", "files.json"), `"max_calls_per_run":"<absent>"`), read},
+		{"recording-with-budget", testkit.Merge(fixture("contracts", "files.json"), `"max_calls_per_run":100000`), read},
 	} {
 		b.Run(bench.name, func(b *testing.B) {
-			contracts, err := contractset.Load(testkit.Repo("fixtures", "contracts", bench.contract))
+			contracts, err := contractset.Load(testkit.WriteFile(b, b.TempDir(), "contract.json", bench.contract))
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -29,7 +34,7 @@ func BenchmarkFile(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				w, _ := report.NewWriter(io.Discard, report.Options{Format: "jsonl"})
-				if tally, err := (&Checker{Contracts: contracts}).Write(w, files, false); err != nil || tally.Calls() != calls || tally.Allowed == 0 {
+				if tally, err := (&Checker{Contracts: contracts}).Write(w, files, false); err != nil || tally.Allowed != calls {
 					b.Fatalf("%+v, %v", tally, err)
 				}
 			}

@@ -5,7 +5,6 @@ package check
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
@@ -82,32 +81,25 @@ func (c *Case) partial() bool { return c.Logged != nil && c.Logged.Partial }
 // Cases streams the outcome for each item of the files, in order.
 func (c *Checker) Cases(files ...input.File) iter.Seq[*Case] {
 	return func(yield func(*Case) bool) {
-		for batch := range stream(c, files, func(k *Case) *Case { return k }) {
-			for _, k := range batch {
-				if !yield(k) {
-					return
+		for j, file := range c.judges(files) {
+			for batch := range file.Batches() {
+				for _, item := range batch.Items() {
+					if !yield(j.item(item)) {
+						return
+					}
 				}
 			}
 		}
 	}
 }
 
-// stream yields what f makes of each case, in order and a batch at a time.
-// Where cases depend on no other, they are judged and given to f on every core.
-func stream[T any](c *Checker, files []input.File, f func(*Case) T) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
+// judges yields a judge for each file.
+func (c *Checker) judges(files []input.File) iter.Seq2[*judge, input.File] {
+	return func(yield func(*judge, input.File) bool) {
 		logs := new(loggedRuns)
 		for _, file := range files {
-			j := &judge{Checker: c, file: file.Name, logs: logs}
-			inOrder := func(item input.Item) T { return f(j.item(item)) }
-			alone := inOrder // such proposals leave a judge as it is
-			if c.AsRun {
-				alone = nil
-			}
-			for batch := range input.Map(file, alone, inOrder) {
-				if !yield(batch) {
-					return
-				}
+			if !yield(&judge{Checker: c, file: file.Name, run: new(run), logs: logs}, file) {
+				return
 			}
 		}
 	}
@@ -121,14 +113,17 @@ type Input struct {
 
 // Load reads a file. What is wrong with it is among its items.
 func Load(file input.File) Input {
-	same := func(item input.Item) input.Item { return item }
-	return Input{file, slices.Concat(slices.Collect(input.Map(file, same, same))...)}
+	in := Input{File: file}
+	for batch := range file.Batches() {
+		in.Items = append(in.Items, batch.Items()...)
+	}
+	return in
 }
 
 // Judge returns a case for each item of in, as Cases would. Several goroutines
 // may judge one input at once.
 func (c *Checker) Judge(in Input) []*Case {
-	j := &judge{Checker: c, file: in.Name, logs: new(loggedRuns)}
+	j := &judge{Checker: c, file: in.Name, run: new(run), logs: new(loggedRuns)}
 	cases := make([]*Case, len(in.Items))
 	for i, item := range in.Items {
 		cases[i] = j.item(item)

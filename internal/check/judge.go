@@ -20,7 +20,7 @@ type Override struct {
 type judge struct {
 	*Checker
 	file string
-	run  run
+	run  *run        // nil for a judge of items that depend on no other
 	logs *loggedRuns // a gate's run may go on in the next file
 	// askedForServer says that the file has been told that it needs --server.
 	askedForServer bool
@@ -43,20 +43,27 @@ func (j *judge) item(item input.Item) *Case {
 	return c
 }
 
-func (j *judge) proposal(c *Case, p *proposal.Proposal) (err error) {
+func (j *judge) proposal(c *Case, p *proposal.Proposal) error {
 	f := p.Fields()
 	c.Contract, c.Proposal = j.Contracts.Route(f.ServerID), p
 	changed := j.state(&f)
 	if j.AsRun && c.Contract != nil {
-		return j.inRun(c, f, turn{run: &j.run})
+		return j.inRun(c, f, turn{run: j.run})
 	}
 	if changed {
-		if c.Proposal, err = p.With(f); err != nil {
-			return err
-		}
+		return j.judge(c, f)
 	}
 	j.decide(c, f.ServerID)
 	return nil
+}
+
+// judge gives a case the proposal with these fields, and its result.
+func (j *judge) judge(c *Case, f proposal.Fields) error {
+	err := c.propose(f)
+	if err == nil {
+		j.decide(c, f.ServerID)
+	}
+	return err
 }
 
 // state adds the operator's facts to those of an input, and reports whether

@@ -43,7 +43,10 @@ func (j *judge) recorded(c *Case, call *input.Call) (err error) {
 		f = c.Proposal.Fields()
 		f.UserApproved, f.ApprovalBinding, f.ApprovalSpent = true, c.Proposal.Binding(), call.Spent
 	}
-	return j.inRun(c, f, turn{run: &j.run, key: strconv.Itoa(call.Position), retryOf: strconv.Itoa(call.RetryOf)})
+	if j.run == nil {
+		return j.judge(c, f)
+	}
+	return j.inRun(c, f, turn{run: j.run, key: strconv.Itoa(call.Position), retryOf: strconv.Itoa(call.RetryOf)})
 }
 
 // hasTool reports whether a server itself has a tool of this name, as one does
@@ -61,11 +64,7 @@ func (j *judge) unrouted(c *Case, seen facts.Seen, server string) error {
 		return nil
 	}
 	f, _ := j.Context.Live(j.Contracts.Entries[0].Policy, seen)
-	if err := c.propose(f); err != nil {
-		return err
-	}
-	j.decide(c, server)
-	return nil
+	return j.judge(c, f)
 }
 
 // routeByURL names the server that was reached at the call's URL. A URL that is

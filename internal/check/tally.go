@@ -35,10 +35,25 @@ func (t *Tally) Add(c *Case) {
 		t.Partial++
 	}
 	for _, check := range c.Assumed {
-		if t.assumed == nil {
-			t.assumed = map[audit.Decision]int{}
-		}
-		t.assumed[check]++
+		t.assume(check, 1)
+	}
+}
+
+func (t *Tally) assume(check audit.Decision, calls int) {
+	if t.assumed == nil {
+		t.assumed = map[audit.Decision]int{}
+	}
+	t.assumed[check] += calls
+}
+
+func (t *Tally) merge(other Tally) {
+	t.Allowed += other.Allowed
+	t.Denied += other.Denied
+	t.Invalid += other.Invalid
+	t.Skipped += other.Skipped
+	t.Partial += other.Partial
+	for check, calls := range other.assumed {
+		t.assume(check, calls)
 	}
 }
 

@@ -39,35 +39,41 @@ func startsLog(text *bufio.Reader) bool {
 	return string(start) == logStart
 }
 
-func readLog(r io.Reader) iter.Seq[Item] {
-	return func(yield func(Item) bool) {
+func logBatches(r io.Reader) iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
 		log := decisionlog.NewReader(r)
-		for torn := 0; ; {
+		for b := (Batch{}); ; {
 			event, err := log.Next()
-			for ; torn < len(log.Torn()); torn++ {
-				if !yield(Item{}) { // its call was never forwarded
+			if _, oneLine := errors.AsType[*jsontree.Error](err); err != nil && !oneLine {
+				// A torn line is no call: it was written before anything was forwarded.
+				b.items = append(b.items, make([]Item, len(log.Torn()))...)
+				if !errors.Is(err, io.EOF) {
+					b.items = append(b.items, unreadable(err))
+				}
+				yield(b)
+				return
+			}
+			b.items, b.bytes = append(b.items, logItem(event, err)), b.bytes+len(event.Data.Raw())
+			if len(b.items) == chunkDocuments || b.bytes >= chunkBytes {
+				if !yield(b) {
 					return
 				}
-			}
-			if _, oneLine := errors.AsType[*jsontree.Error](err); err != nil && !oneLine {
-				if !errors.Is(err, io.EOF) {
-					yield(unreadable(err))
-				}
-				return
-			}
-			item := Item{Place: Place{event.Line, 1}}
-			if err == nil {
-				item.Logged, err = readDecision(event)
-			}
-			if err != nil {
-				item = NewFault(err, item.Place)
-				item.Line = event.Line
-			}
-			if !yield(item) {
-				return
+				b = Batch{}
 			}
 		}
 	}
+}
+
+func logItem(event decisionlog.Event, err error) Item {
+	item := Item{Place: Place{event.Line, 1}}
+	if err == nil {
+		item.Logged, err = readDecision(event)
+	}
+	if err != nil {
+		item = NewFault(err, item.Place)
+		item.Line = event.Line
+	}
+	return item
 }
 
 // events reads a log that has been reformatted.

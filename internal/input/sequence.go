@@ -34,25 +34,25 @@ type entry struct {
 	open bool
 }
 
-func (s *sequence) read(b batch) []Item {
-	if s.reader == nil && b.shape != nil && b.shape.newReader != nil {
-		s.reader = b.shape.newReader()
+func (s *sequence) read(c chunk) []Item {
+	if s.reader == nil && c.shape != nil {
+		s.reader = c.shape.newReader()
 	}
-	for i := range b.documents {
-		d := &b.documents[i]
+	for i := range c.documents {
+		d := &c.documents[i]
 		s.document, s.offset, s.place = d, 0, d.place()
 		switch {
 		case d.err != nil:
 			s.add(NewFault(d.err, d.place()))
 		case d.value.Kind() == jsontree.Array && d.value.Len() > 0: // a batch within an array
 			for _, element := range d.value.Elements() {
-				s.readValue(element, b.shape)
+				s.readValue(element, c.shape)
 			}
 		default:
-			s.readValue(d.value, b.shape)
+			s.readValue(d.value, c.shape)
 		}
 	}
-	for _, item := range b.items {
+	for _, item := range c.items {
 		s.add(item)
 	}
 	return s.release(maxHeld)
@@ -72,7 +72,10 @@ func (s *sequence) release(keep int) []Item {
 	for n < len(s.found) && (!s.found[n].open || len(s.found)-n > keep) {
 		n++
 	}
-	items := mapItems(s.found[:n], func(e *entry) Item { return e.Item })
+	items := make([]Item, n)
+	for i := range items {
+		items[i] = s.found[i].Item
+	}
 	s.found = slices.Delete(s.found, 0, n)
 	return items
 }

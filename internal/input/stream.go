@@ -9,68 +9,57 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
-// Map reads a file and yields what a function makes of each item, in order and
-// a batch at a time. The items of a file of proposals depend on no other, and go
-// to alone, on every core, unless that is nil. All others go to inOrder.
-func Map[T any](f File, alone, inOrder func(Item) T) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
+// A Batch is items that follow each other in a file.
+type Batch struct {
+	proposals []document // not read yet: they depend on nothing before them
+	items     []Item
+	bytes     int
+}
+
+// Items does what is left of the reading, which needs no other batch.
+func (b Batch) Items() []Item {
+	if b.proposals == nil {
+		return b.items
+	}
+	items := make([]Item, len(b.proposals), len(b.proposals)+len(b.items))
+	for i, d := range b.proposals {
+		items[i] = readProposal(d)
+	}
+	return append(items, b.items...)
+}
+
+// Weight says how many ordinary batches would take as much memory.
+func (b Batch) Weight() int { return b.bytes / chunkBytes }
+
+// Batches reads the file. What keeps it from being read is among the items.
+func (f File) Batches() iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
 		in, err := f.open()
 		if err != nil {
-			yield([]T{inOrder(unreadable(err))})
+			yield(Batch{items: []Item{unreadable(err)}})
 			return
 		}
 		defer in.Close()
-		mapStream(in, alone, inOrder)(yield)
+		batches(in)(yield)
 	}
 }
 
-func mapStream[T any](in io.Reader, alone, inOrder func(Item) T) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		text := bufio.NewReader(textfile.Decode(in))
-		if startsLog(text) {
-			for item := range readLog(text) {
-				if !yield([]T{inOrder(item)}) {
-					return
-				}
-			}
-			return
-		}
+func batches(in io.Reader) iter.Seq[Batch] {
+	text := bufio.NewReader(textfile.Decode(in))
+	if startsLog(text) {
+		return logBatches(text)
+	}
+	return func(yield func(Batch) bool) {
 		var rest sequence
-		for b := range ordered.MapWeighted(batches(text), batch.weight, func(b batch) worked[T] { return work(b, alone) }) {
-			if !yield(append(b.results, mapItems(rest.read(b.batch), inOrder)...)) {
+		for c := range ordered.MapWeighted(chunks(text), chunk.weight, chunk.parse) {
+			b := Batch{proposals: c.documents, items: c.items, bytes: c.bytes}
+			if c.shape != proposals {
+				b = Batch{items: rest.read(c), bytes: c.bytes}
+			}
+			if !yield(b) {
 				return
 			}
 		}
-		yield(mapItems(rest.release(0), inOrder))
+		yield(Batch{items: rest.release(0)})
 	}
-}
-
-// A worked is a batch after all that can be done for it without the ones before.
-type worked[T any] struct {
-	batch
-	results []T
-}
-
-func work[T any](b batch, alone func(Item) T) worked[T] {
-	switch {
-	case b.shape != proposals:
-		for i := range b.documents {
-			b.documents[i].parse()
-		}
-		return worked[T]{batch: b}
-	case alone == nil:
-		b.items, b.documents = append(mapItems(b.documents, readProposal), b.items...), nil
-		return worked[T]{batch: b}
-	}
-	results := mapItems(b.documents, func(d document) T { return alone(readProposal(d)) })
-	b.documents = nil
-	return worked[T]{b, results}
-}
-
-func mapItems[From, To any](items []From, f func(From) To) []To {
-	results := make([]To, len(items))
-	for i, item := range items {
-		results[i] = f(item)
-	}
-	return results
 }

@@ -19,8 +19,8 @@ func Map[Job, Result any](jobs iter.Seq[Job], f func(Job) Result) iter.Seq[Resul
 // are then under way at once, down to one.
 func MapWeighted[Job, Result any](jobs iter.Seq[Job], weight func(Job) int, f func(Job) Result) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		workers := runtime.GOMAXPROCS(0)
-		room := jobsPerWorker * workers
+		room := min(jobsPerWorker*runtime.GOMAXPROCS(0), maxJobs)
+		workers := min(runtime.GOMAXPROCS(0), room)
 		p := pipeline[Job, Result]{
 			todo: make(chan *task[Job, Result], room), inOrder: make(chan *task[Job, Result], room),
 			load: make(chan struct{}, room), stop: make(chan struct{}),
@@ -43,8 +43,12 @@ func MapWeighted[Job, Result any](jobs iter.Seq[Job], weight func(Job) int, f fu
 	}
 }
 
-// jobsPerWorker keeps workers busy while one slow job holds up the results.
-const jobsPerWorker = 4
+const (
+	// jobsPerWorker keeps workers busy while one slow job holds up the results.
+	jobsPerWorker = 4
+	// maxJobs keeps memory from growing with the number of cores.
+	maxJobs = 16
+)
 
 type task[Job, Result any] struct {
 	job    Job
