@@ -26,6 +26,7 @@ func commands() []*cli.Command {
 		approveCommand(),
 		serveCommand(),
 		schemaCommand(),
+		hookCommand(),
 		proxyCommand(),
 		logCommand(),
 		replayCommand(),

@@ -57,3 +57,9 @@ func (a Account) Charge(tx *state.Tx) {
 		tx.AddCount(key)
 	}
 }
+
+// NeedsRun reports whether a count of the call is kept by run.
+func (a Account) NeedsRun() bool {
+	rate, _ := a.rate()
+	return a.Contract.MaxCalls > 0 || rate.Calls > 0 && rate.Window == 0
+}
