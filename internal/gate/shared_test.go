@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/mcpaudit/mcp-audit/internal/state"
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
+	"github.com/mcpaudit/mcp-audit/proposal"
+)
+
+func user(id string, roles ...string) Caller {
+	return Caller{Principal: &proposal.Principal{ID: id, Roles: roles}}
+}
+
+func TestHiddenAndMissingLookAlike(t *testing.T) {
+	for _, store := range []*state.Store{state.Memory(), brokenState(t)} {
+		r := newRig(t, `"max_calls_per_run":9`, Options{Shared: true, State: store})
+		r.caller = user("a")
+		r.serve(`"tools":[` + changedEcho + `]`)
+		missing := r.replies(r.call(1, "missing", `{}`), `"code":403`, "DENY_CAPABILITY")
+		for _, hidden := range []string{"admin", "echo", "greet"} {
+			out := r.send(r.call(1, hidden, `{}`))
+			equal(t, out.Text, missing.Text)
+			equal(t, out.Cause, Denied)
+		}
+		r.holds(r.logged("/result/decision", "/message"), "DENY_PRINCIPAL", "DENY_DRIFT")
+	}
+}
+
+func TestAnOutageTellsACallerNoDetails(t *testing.T) {
+	r := newRig(t, `"max_calls_per_run":9`, Options{Shared: true, State: brokenState(t)})
+	r.pages = nil
+	noState, noServer := r.replies(r.call(1, "t", `{}`)), r.replies(r.call(1, "echo", `{}`))
+	equal(t, noState.Cause, Unavailable)
+	equal(t, noServer.Cause, Unreachable)
+	equal(t, strings.Contains(noState.Text, "state.db") || strings.Contains(noServer.Text, "10.0.0.7"), false)
+	r.holds(r.notices(), "state.db", "10.0.0.7")
+}
+
+func TestEachPrincipalHasARunAcrossReplicas(t *testing.T) {
+	opts := Options{Shared: true, State: state.Memory()}
+	one, two := newRig(t, `"max_calls_per_run":1`, opts), newRig(t, `"max_calls_per_run":1`, opts)
+	one.caller, two.caller = user("a"), user("a")
+	one.forwards(one.call(1, "t", `{}`))
+	two.replies(two.call(1, "t", `{}`), "DENY_CALL_BUDGET")
+	two.caller = user("b", "admin")
+	two.forwards(two.call(1, "admin", `{}`))
+}
+
+// replicas returns two gates on one state, in a session that a began on the first.
+func replicas(t *testing.T) (one, two *rig) {
+	t.Helper()
+	opts := Options{Shared: true, State: state.Memory()}
+	one, two = newRig(t, "", opts), newRig(t, "", opts)
+	one.caller, two.caller = user("a"), user("a")
+	one.session.SetID("s")
+	one.shakeHands(forms)
+	var err error
+	if two.session, err = two.Session(t.Context(), "s", user("a")); err != nil {
+		t.Fatal(err)
+	}
+	return one, two
+}
+
+func TestASessionIsItsPrincipalsOnEveryReplica(t *testing.T) {
+	one, two := replicas(t)
+	for _, r := range []*rig{one, two} {
+		_, err := r.Session(t.Context(), "s", user("b"))
+		equal(t, err, ErrNoSession)
+		_, err = r.Session(t.Context(), "other", user("a"))
+		equal(t, err, ErrNoSession)
+	}
+	two.forwards(two.call(1, "t", `{}`))
+	equal(t, two.logged("/proposal/protocol_version"), legacy)
+
+	two.session.End(t.Context())
+	_, err := two.Session(t.Context(), "s", user("a"))
+	equal(t, err, ErrNoSession)
+	_, err = newRig(t, "", Options{Shared: true, State: brokenState(t)}).Session(t.Context(), "s", user("a"))
+	equal(t, errors.Is(err, state.ErrUnavailable), true)
+}
+
+func TestAFormCanBeAnsweredThroughAnotherReplica(t *testing.T) {
+	one, two := replicas(t)
+	held := one.start(one.call(1, "pay", `{}`))
+	id := testkit.JSON(t, receive(t, one.toClient)).Get("id").Raw()
+	two.caller = user("b")
+	equal(t, two.send(`{"jsonrpc":"2.0","id":`+id+`,"result":{"action":"decline"}}`).Action, Drop)
+	two.caller = user("a")
+	equal(t, two.send(`{"jsonrpc":"2.0","id":`+id+`,"result":{"action":"accept"}}`).Action, Drop)
+	equal(t, receive(t, held).Action, Forward)
+}
+
+func TestATaskIsItsPrincipals(t *testing.T) {
+	one, two := replicas(t)
+	one.forwards(one.call(1, "t", `{},"task":{}`))
+	one.answer(1, `"task":{"taskId":"k"}`)
+	one.forwards(one.call(2, "t", `{}`))
+	one.answer(2, `"resultType":"task","taskId":"m"`)
+	two.forwards(two.request(1, "tasks/get", `"taskId":"k"`))
+	two.forwards(two.request(2, "tasks/update", `"taskId":"m"`))
+	two.forwards(two.request(3, "tasks/list", ""))
+	equal(t, two.answer(3, `"tasks":[{"taskId":"k"},{"taskId":"x"}]`), `{"tasks":[{"taskId":"k"}]}`)
+
+	two.caller = user("b")
+	equal(t, two.replies(two.request(4, "tasks/result", `"taskId":"k"`)).Text, two.replies(two.request(4, "tasks/result", `"taskId":"x"`)).Text)
+	two.replies(two.request(4, "subscriptions/listen", `"notifications":{"taskIds":["m"]}`), "no such task")
+	two.forwards(two.call(4, "t", `{}`))
+	equal(t, two.answer(4, `"task":{"taskId":"k"}`), "")
+}
