@@ -117,15 +117,18 @@ func (c *call) mayWait() time.Duration {
 	}
 }
 
+// admitHeld counts one more call that waits for a person, even if that is one too many.
+func (g *Gate) admitHeld() error {
+	if held := g.held.Add(1); g.MaxHeld > 0 && held > int64(g.MaxHeld) {
+		return errBusy
+	}
+	return nil
+}
+
 // awaitPerson runs wait until the time to ask is over, telling the client
 // meanwhile that the call is alive. Then it has the call decided again.
 func (c *call) awaitPerson(ctx context.Context, wait func(context.Context) error) Outcome {
-	held := c.gate.held.Add(1)
 	defer c.gate.held.Add(-1)
-	if most := int64(c.gate.MaxHeld); most > 0 && held > most {
-		c.withdraw(ctx)
-		return c.failClosed(errBusy)
-	}
 	waiting, stop := context.WithDeadline(ctx, c.asking.deadline)
 	defer stop()
 	done := make(chan error, 1)

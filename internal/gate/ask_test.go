@@ -14,7 +14,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
-	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
 const forms = `{"elicitation":{}}`
@@ -71,10 +70,7 @@ func (r *rig) respond(answer state.Answer) state.Request {
 // sign returns an approval of a call to pay.
 func (r *rig) sign(requestID, arguments string, change func(*approval.Claims)) string {
 	r.Helper()
-	p, err := proposal.Parse([]byte(testkit.ProposalJSON(`"capability_name":"pay","request_id":"` + requestID + `","arguments":` + arguments)))
-	if err != nil {
-		r.Fatal(err)
-	}
+	p := testkit.Proposal(r, `"capability_name":"pay","request_id":"`+requestID+`","arguments":`+arguments)
 	now := float64(time.Now().Unix())
 	claims := approval.Claims{Binding: p.Binding().String(), Contract: r.Contract.ID(), Method: mcp.CallTool, IssuedAt: now, Expires: now + 200}
 	if change != nil {

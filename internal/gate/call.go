@@ -8,6 +8,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/links"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/pathrule"
@@ -25,6 +26,7 @@ type call struct {
 	capability *policy.Capability // nil if the contract has none
 	pinned     *policy.Capability // nil unless its definition is frozen
 	limit      time.Duration
+	vet        func(mcp.Call, jsontree.Value) *Refusal
 
 	paths   *links.Paths
 	stale   bool // the call has waited since its paths were followed
@@ -40,13 +42,13 @@ type call struct {
 	assumed  facts.Assumed
 }
 
-func (r *request) startCall(ctx context.Context) Outcome {
+func (r *request) startCall(ctx context.Context, vet func(mcp.Call, jsontree.Value) *Refusal) Outcome {
 	asked, err := r.message.Call()
 	if err != nil {
 		return r.invalid(err)
 	}
 	g := r.gate
-	c := &call{request: r, Call: asked, consent: consent{RequestID: newRequestID()}}
+	c := &call{request: r, Call: asked, vet: vet, consent: consent{RequestID: newRequestID()}}
 	if err := c.takeOwnKeys(); err != nil {
 		return r.invalid(err)
 	}

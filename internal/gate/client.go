@@ -19,6 +19,9 @@ type Inbound struct {
 	Wire   Wire
 	// Vet, if set, may refuse a well-formed message for a reason of the transport's.
 	Vet func(mcp.Message) *Refusal
+	// VetCall is Vet for a call that is not hidden from its caller, by the frozen
+	// definition. It runs before anything is counted or anybody asked.
+	VetCall func(call mcp.Call, definition jsontree.Value) *Refusal
 }
 
 // FromClient decides what becomes of a client's message. It waits for nobody
@@ -46,7 +49,7 @@ func (s *Session) FromClient(ctx context.Context, in Inbound) Outcome {
 	case !r.begin():
 		return r.refuse(Refusal{Code: codeInvalidRequest, Message: "the id " + plain.Cut(string(r.message.ID)) + " is already in flight"})
 	}
-	return r.route(ctx)
+	return r.route(ctx, in)
 }
 
 func (s *Session) newRequest(in Inbound) *request {
@@ -91,12 +94,12 @@ func (r *request) checkMethod() *Refusal {
 }
 
 // route applies the rule for a request's method.
-func (r *request) route(ctx context.Context) Outcome {
+func (r *request) route(ctx context.Context, in Inbound) Outcome {
 	switch method := r.message.Method; {
 	case r.gate.Contract == nil:
 		return r.forward()
 	case mcp.IsCall(method):
-		return r.startCall(ctx)
+		return r.startCall(ctx, in.VetCall)
 	case method == "completion/complete":
 		return r.complete(ctx)
 	case method == "resources/subscribe" || method == "resources/unsubscribe":

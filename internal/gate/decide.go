@@ -14,8 +14,10 @@ import (
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
-// An invalidCall cannot be put into a proposal.
-type invalidCall struct{ error }
+// A refused error ends a transaction about a message that is no valid call.
+type refused Refusal
+
+func (r refused) Error() string { return r.Message }
 
 // decide reads the stored facts, decides, and records and logs the outcome, all
 // in one transaction: a call that cannot be logged uses nothing up.
@@ -33,8 +35,11 @@ func (c *call) decide(ctx context.Context, live liveDefinition) Outcome {
 		wait, err = c.settle(tx)
 		return err
 	})
-	if invalid, ok := errors.AsType[invalidCall](err); ok {
-		return c.invalid(invalid.error)
+	if err != nil && wait != nil {
+		c.gate.held.Add(-1)
+	}
+	if refusal, ok := errors.AsType[refused](err); ok {
+		return c.refuse(Refusal(refusal))
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -57,8 +62,16 @@ func (c *call) settle(tx *state.Tx) (wait step, err error) {
 	if err := c.judge(tx, f); err != nil {
 		return nil, err
 	}
-	if wait, err = c.seekConsent(tx, f); wait != nil || err != nil {
-		return wait, err
+	if c.vet != nil && c.pinned != nil && c.gate.hiding(c.Call, c.result) == nil {
+		if refusal := c.vet(c.Call, c.pinned.Definition.Document); refusal != nil {
+			return nil, refused(*refusal)
+		}
+	}
+	if wait, err = c.seekConsent(tx, f); err != nil {
+		return nil, err
+	}
+	if wait != nil {
+		return wait, c.gate.admitHeld()
 	}
 	if c.result.Allowed() && c.retries == 0 {
 		c.account().Charge(tx)
@@ -130,7 +143,7 @@ func (c *call) propose(f proposal.Fields) (err error) {
 		c.proposal, err = c.proposal.With(f)
 	}
 	if err != nil {
-		return invalidCall{err}
+		return refused{codeInvalidParams, err.Error()}
 	}
 	return nil
 }
@@ -173,11 +186,19 @@ func (c *call) conclude() Outcome {
 	if g.Shared && g.hiding(c.Call, c.result) != nil {
 		told = noSuch(mcp.PrimitiveOf(c.Method))
 	}
-	out := c.denialReply(told)
-	if out.Decision == audit.DenyScope {
-		out.Scopes = c.capability.RequiredScopes
+	if g.Shared && told.failures[0].Decision == audit.DenyScope && c.lacksScope() {
+		told.scopes = c.capability.RequiredScopes
 	}
-	return c.reply(out)
+	return c.reply(c.denialReply(told))
+}
+
+// lacksScope tells too few scopes, which a new token can mend, from too many.
+func (c *call) lacksScope() bool {
+	var held []string
+	for _, scope := range c.caller.Scopes {
+		held = append(held, c.gate.policy.GrantedBy(scope)...)
+	}
+	return slices.ContainsFunc(c.capability.RequiredScopes, func(scope string) bool { return !slices.Contains(held, scope) })
 }
 
 // cannotDecide fails closed. A capability that is hidden is denied as ever, or

@@ -27,6 +27,8 @@ type denial struct {
 	advice string
 	// pending is the request_id under which the call waits in the queue.
 	pending string
+	// scopes are those for the client to get a token with.
+	scopes []string
 }
 
 // noSuch is all that a caller learns of a capability that is hidden, or is not there.
@@ -61,9 +63,9 @@ func (d denial) data() string {
 }
 
 func (r *request) denialReply(d denial) Outcome {
-	out := Outcome{Cause: Denied, Decision: d.failures[0].Decision}
-	// A client that asked for a task could not read a plain result.
-	if r.gate.DenyAs == AsError || r.message.Method != mcp.CallTool || r.message.Params.Get("task").Kind() == jsontree.Object {
+	out := Outcome{Cause: Denied, Decision: d.failures[0].Decision, Scopes: d.scopes}
+	// Only an error starts reauthorization, and a client that asked for a task cannot read a plain result.
+	if r.gate.DenyAs == AsError || d.scopes != nil || r.message.Method != mcp.CallTool || r.message.Params.Get("task").Kind() == jsontree.Object {
 		out.Text = errorReply(r.replyID(), codeDenied, d.text("\n"), d.data())
 		return out
 	}

@@ -49,7 +49,7 @@ func (c *call) enqueue(tx *state.Tx) (wait step, err error) {
 	g := c.gate
 	text, err := c.proposal.MarshalJSON()
 	if err != nil {
-		return nil, invalidCall{err}
+		return nil, err
 	}
 	request := state.Request{
 		ID: c.consent.RequestID, Call: c.sameCall(), ContractID: g.policy.ID, Run: c.run,

@@ -54,9 +54,7 @@ func newRig(t *testing.T, members string, opts Options) *rig {
 	t.Helper()
 	var err error
 	text := testkit.Merge(testkit.ContractJSON(`"protocol_versions":["2025-03-26","2025-11-25","2026-07-28"],`+everything), members)
-	if opts.Contract, err = contract.Parse([]byte(text)); err != nil {
-		t.Fatal(err)
-	}
+	opts.Contract = testkit.MustParse(t, contract.Parse, text)
 	r := &rig{T: t, logFile: filepath.Join(t.TempDir(), "log"), toClient: make(chan string, 100), toServer: make(chan string, 100)}
 	if opts.Log, err = decisionlog.Open(r.logFile, "urn:test"); err != nil {
 		t.Fatal(err)

@@ -49,6 +49,16 @@ func TestEachPrincipalHasARunAcrossReplicas(t *testing.T) {
 	two.forwards(two.call(1, "admin", `{}`))
 }
 
+func TestOnlyAMissingScopeAsksForANewToken(t *testing.T) {
+	r := newRig(t, `"implied_scopes":{"all":["read"]},"capabilities":[{"name":"t","primitive":"tool","effect":"read","required_scopes":["read"]}]`,
+		Options{Shared: true, DenyAs: AsResult})
+	r.caller = user("a")
+	r.caller.Scopes = []string{"other"}
+	equal(t, strings.Join(r.replies(r.call(1, "t", `{}`), `"code":403`).Scopes, " "), "read")
+	r.caller.Scopes = []string{"other", "all"}
+	equal(t, len(r.replies(r.call(1, "t", `{}`), "DENY_SCOPE", "isError").Scopes), 0)
+}
+
 // replicas returns two gates on one state, in a session that a began on the first.
 func replicas(t *testing.T) (one, two *rig) {
 	t.Helper()
