@@ -149,6 +149,9 @@ func (r *recording) list(list mcp.List) *recordedList {
 }
 
 func (r *recording) takePage(list mcp.List, result jsontree.Value, q question, locate func(error) error) error {
+	if result.Get(list.Key).At("/0/input_schema").Exists() {
+		return errors.New("these tools are as a model's API renames them, and no server would match their pins; freeze the server's own list")
+	}
 	l := r.list(list)
 	if first := q.method != "" && !q.hasCursor; first || l.partial == nil {
 		l.partial, l.asked = NewListing(list), first

@@ -18,6 +18,7 @@ const (
 	looseEnds vocabulary = "from to target old new input output location"
 	// places stand for a directory unless they are described as something else.
 	places    vocabulary = "root workspace worktree"
+	media     vocabulary = "image audio video pdf document"
 	transfers vocabulary = "move copy rename mv cp sync rsync symlink extract unzip zip archive backup"
 
 	// wrappers say how a value is held, not what it is: file_list, path_str.
@@ -25,10 +26,9 @@ const (
 	// otherThings, at the end of a name or as what a description names, are no path.
 	otherThings vocabulary = "id uuid key token content text body data byte code snippet script command query pattern glob regex expression " +
 		"type format extension encoding size hash sha branch ref revision commit tag message title description label language " +
-		"city address email account currency table column index channel selector version"
+		"city address email account currency table column index channel selector version route"
 	// otherTrees have paths and folders of their own.
-	otherTrees vocabulary = "json x xml yaml url uri api http request endpoint route field property attribute object element node dom css svg " +
-		"cookie import namespace vault mail imap mailbox"
+	otherTrees   vocabulary = "x url uri api http request endpoint route field property attribute element dom cookie namespace mail imap mailbox"
 	otherDomains vocabulary = "branch commit language translate flight route travel city email mail account currency table graph node edge channel"
 
 	urlNouns    vocabulary = "url uri href website webhook weburl baseurl"
@@ -92,7 +92,7 @@ func (t tool) suggestsPath(s slot, noun string) bool {
 	case places.has(noun):
 		return mentionsFiles || t.handlesFiles && len(text) == 0 || hasPhrase(s.name, "project root", "repo root", "workspace root")
 	case ends.has(noun):
-		return mentionsFiles || t.handlesFiles || t.transfers || t.hasBothEnds
+		return mentionsFiles || media.hasAny(s.name) || t.handlesFiles || t.transfers || t.hasBothEnds
 	case looseEnds.has(noun):
 		return s.describesFilePath() || t.handlesFiles && (t.transfers || noun == "target" && len(text) == 0)
 	}
@@ -110,6 +110,9 @@ func (s slot) noun() string {
 	}
 	if around := slices.Concat(s.parent, name); last(name) == "name" && len(around) > 1 && fileNouns.has(around[len(around)-2]) {
 		return "filename" // file_name, files[].name
+	}
+	if len(name) > 1 && name[0] == "path" && !(otherThings + " param parameter separator style filter prefix").hasAny(name) {
+		return "path" // path_audio
 	}
 	return last(name)
 }
@@ -152,7 +155,7 @@ func (s slot) isElsewhere(nouns []string) bool {
 func namesURL(s slot) bool { return urlNouns.has(s.noun()) || urlFormats.has(s.format) }
 
 func isURL(s slot) bool {
-	otherScheme := strings.Contains(s.description, "://") || notWeb.hasAny(s.name) || hasPhrase(words(s.description), "resource uri", "uri of the resource", "connection string")
+	otherScheme := strings.Contains(s.description, "://") && s.noun() != "url" || notWeb.hasAny(s.name) || hasPhrase(words(s.description), "resource uri", "uri of the resource", "connection string")
 	if otherScheme && !strings.Contains(s.description, "http") {
 		return false
 	}

@@ -40,6 +40,11 @@ func Arguments(definition jsontree.Value) (paths, urls Selectors) {
 			paths.add(selector) // the server's word counts even where its schema is silent
 		}
 	}
+	urls.List = slices.DeleteFunc(urls.List, func(url string) bool { // in one branch of a union a URL, in another a path
+		return slices.ContainsFunc(paths.List, func(path string) bool {
+			return strings.HasPrefix(url+"/", path+"/") || strings.HasPrefix(path, url+"/")
+		})
+	})
 	for _, selectors := range []*Selectors{&paths, &urls} {
 		selectors.dropOtherShapes()
 		selectors.Notes = append(selectors.Notes, gaps.notes(selectors.List)...)
