@@ -20,6 +20,7 @@ func commands() []*cli.Command {
 		// One command a line, in the order of the help.
 		checkCommand(),
 		freezeCommand(),
+		driftCommand(),
 		validateCommand(),
 		bindCommand(),
 		keygenCommand(),

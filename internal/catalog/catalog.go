@@ -43,6 +43,8 @@ type Catalog struct {
 	Revision string
 	// Instructions is nil if the server's greeting was not seen.
 	Instructions *string
+	// Archived says that the source is recorded HTTP traffic.
+	Archived bool
 	// Notes tell a person of oddities in what was read.
 	Notes []string
 

@@ -36,6 +36,9 @@ type recording struct {
 	asked map[mcp.ID]question // the client's latest request with each id, in this file
 }
 
+// greetings are the methods whose result describes a server.
+var greetings = []string{"initialize", "server/discover"}
+
 type question struct {
 	method    string
 	revision  string
@@ -85,7 +88,7 @@ func (r *recording) read(name string, in io.Reader) error {
 			r.catalog.Notes = append(r.catalog.Notes, fmt.Sprintf("%s:%d: skipped a line that is not JSON", name, doc.Line))
 		} else if err != nil {
 			return jsontree.InFile(name, err)
-		} else if err := r.take(v, locate); err != nil {
+		} else if err := r.takeDocument(v, locate); err != nil {
 			return locate(err)
 		}
 	}
@@ -128,7 +131,7 @@ func (r *recording) takeResult(result jsontree.Value, q question, locate func(er
 	answers := func(methods ...string) bool {
 		return slices.Contains(methods, q.method) || q.method == "" && !result.Get("content").Exists()
 	}
-	if answers("initialize", "server/discover") && (result.Get("protocolVersion").Exists() || result.Get("supportedVersions").Exists()) {
+	if answers(greetings...) && (result.Get("protocolVersion").Exists() || result.Get("supportedVersions").Exists()) {
 		r.catalog.Greet(result)
 	}
 	for _, list := range mcp.Lists {

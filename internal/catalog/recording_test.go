@@ -17,6 +17,17 @@ func answer(id int, result string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{%s}}`+"\n", id, result)
 }
 
+// archive makes a HAR entry of each request with its answer, which comes as an event.
+func archive(exchanges ...string) string {
+	var entries []string
+	for _, exchange := range exchanges {
+		request, response, _ := strings.Cut(exchange, "\n")
+		entries = append(entries, fmt.Sprintf(
+			`{"request":{"url":"https://a.example/mcp","postData":{"text":%q}},"response":{"status":200,"content":{"text":%q}}}`, request, "data: "+response+"\n"))
+	}
+	return `{"log":{"entries":[` + strings.Join(entries, ",") + `]}}`
+}
+
 func readTexts(t *testing.T, texts ...string) (*Catalog, error) {
 	t.Helper()
 	dir, files := t.TempDir(), []string{}
@@ -52,6 +63,9 @@ func TestRecordings(t *testing.T) {
 		{"a tool's result is no list", []string{list(1, toolA) + ask(2, "tools/call", `"name":"a"`) + answer(2, toolB) + answer(3, `"content":[],`+toolB)}, "a"},
 		{"an empty cursor ends an old list", []string{answer(1, toolA+`,"nextCursor":""`)}, "a"},
 		{"but not a modern one", []string{answer(0, `"supportedVersions":["2026-07-28"]`) + answer(1, toolA+`,"nextCursor":""`)}, `after the cursor "" is missing`},
+		{"an HTTP archive", []string{archive(list(1, firstPage), ask(2, "tools/list", `"cursor":"2"`)+answer(2, toolB))}, "a b"},
+		{"an archive with a missing page", []string{archive(list(1, firstPage))}, "0.jsonl:1:20: /log/entries/0: the page"},
+		{"an archive with a damaged list", []string{archive(list(1, toolA), list(2, `"tools":[`))}, "/log/entries/1/response/content/text"},
 		{"a missing page", []string{"\n" + answer(1, firstPage)}, `0.jsonl:2:71: /result/nextCursor: the page of tools/list after the cursor "2" is missing`},
 		{"a repeated cursor", []string{answer(1, firstPage) + answer(2, firstPage)}, `0.jsonl:2:34: /result: tools/list: the cursor "2" is repeated`},
 		{"a cut-off line", []string{answer(1, toolA) + answer(2, toolB)[:40]}, "0.jsonl:2:"},

@@ -26,9 +26,10 @@ const (
 	added   change = "added"
 	removed change = "removed"
 	changed change = "changed"
+	same    change = "same"
 )
 
-// A difference is one definition, or the instructions, or a whole server, that has drifted.
+// A difference is one definition, or the instructions, or a whole server, and how it has drifted.
 type difference struct {
 	change change
 	key    catalog.Key    // without a name for the instructions
@@ -45,12 +46,16 @@ type Report struct {
 	IgnoreAdded bool
 
 	differences []difference
-	same        int
+	counts      map[change]int
 }
 
 func (r *Report) add(d difference) {
+	if r.counts == nil {
+		r.counts = map[change]int{}
+	}
 	if d.change != added || !r.IgnoreAdded {
 		r.differences = append(r.differences, d)
+		r.counts[d.change]++
 	}
 }
 
@@ -75,6 +80,8 @@ func (r *Report) Compare(contract *contractset.Entry, server *source.Server) (no
 		}
 		names[m.Status] = append(names[m.Status], m.Name)
 		switch m.Status {
+		case freeze.Same:
+			add(same, m.Key(), jsontree.Value{}, nil)
 		case freeze.Changed:
 			add(changed, m.Key(), m.Document, changedFields(m))
 		case freeze.Removed:
@@ -84,7 +91,6 @@ func (r *Report) Compare(contract *contractset.Entry, server *source.Server) (no
 	if unknown := len(names[freeze.Unknown]); unknown > 0 && unknown == len(p.Capabilities) {
 		return nil, errors.New("nothing was compared: the source has none of the lists that the contract needs")
 	}
-	r.same += len(names[freeze.Same])
 	entries, leftOut := freeze.Lacking(p, server)
 	for _, entry := range entries {
 		add(added, entry.Key, p.Document.Get("capabilities").Key(), []jsondiff.Change{{New: entry.Definition}})
@@ -136,36 +142,32 @@ func rivalFields(entry catalog.Entry) []jsondiff.Change {
 }
 
 // Drifted reports whether anything differs.
-func (r *Report) Drifted() bool { return len(r.differences) > 0 }
+func (r *Report) Drifted() bool { return r.counts[same] < len(r.differences) }
 
-// Results returns the differences for a report.Writer.
-func (r *Report) Results() []report.Result {
-	results := make([]report.Result, len(r.differences))
-	for i, d := range r.differences {
-		results[i] = d
+// Write writes the report and closes w. With all, it also lists what has not drifted.
+func (r *Report) Write(w *report.Writer, all bool) error {
+	for _, d := range r.differences {
+		if d.change == same && !all {
+			continue
+		}
+		if err := w.Add(d); err != nil {
+			return err
+		}
 	}
-	return results
+	return w.Close(r.summary())
 }
 
-// Summary closes the report.
-func (r *Report) Summary() report.Summary {
-	var s report.Summary
-	var parts []string
-	for _, c := range []change{changed, added, removed} {
-		n := 0
-		for _, d := range r.differences {
-			if d.change == c {
-				n++
-			}
-		}
-		s.Counts = append(s.Counts, report.Count{Name: string(c), Value: float64(n)})
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, c))
+func (r *Report) summary() (s report.Summary) {
+	line := "no drift: "
+	if r.Drifted() {
+		line = "drift: "
+	}
+	for _, c := range []change{changed, added, removed, same} {
+		s.Counts = append(s.Counts, report.Count{Name: string(c), Value: float64(r.counts[c])})
+		if r.counts[c] > 0 && c != same {
+			line += fmt.Sprintf("%d %s, ", r.counts[c], c)
 		}
 	}
-	s.Counts = append(s.Counts, report.Count{Name: "same", Value: float64(r.same)})
-	if s.Lines = []string{fmt.Sprintf("no drift: %d as frozen", r.same)}; r.Drifted() {
-		s.Lines = []string{fmt.Sprintf("drift: %s, %d as frozen", strings.Join(parts, ", "), r.same)}
-	}
+	s.Lines = []string{fmt.Sprintf("%s%d as frozen", line, r.counts[same])}
 	return s
 }

@@ -12,7 +12,12 @@ import (
 )
 
 // Level implements report.Result.
-func (d difference) Level() report.Level { return report.Fail }
+func (d difference) Level() report.Level {
+	if d.change == same {
+		return report.Pass
+	}
+	return report.Fail
+}
 
 // Finding implements report.Result. It cuts no text short: what is hidden in a description is at its end.
 func (d difference) Finding() report.Finding {
@@ -84,7 +89,7 @@ func (d difference) AppendJSON(dst []byte) []byte {
 
 // hidden returns v as JSON. One that holds a secret becomes a string, since masking could break its syntax.
 func (d difference) hidden(v jsontree.Value) string {
-	if text := v.Canonical(); d.secrets.In(text) {
+	if text := v.Canonical(); d.secrets.Hide(text) != text {
 		return jsontree.Quote(d.secrets.Hide(text))
 	}
 	return v.Compact()

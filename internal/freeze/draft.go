@@ -106,6 +106,9 @@ func Draft(server *source.Server, o Options) (Result, error) {
 	for i, entry := range entries {
 		capabilities[i] = d.capability(entry)
 	}
+	if server.Archived {
+		d.notef(`the archive shows an HTTP server: set "transport" to "streamable_http" and add its "server_url"`)
+	}
 	b := o.head(revisionsUpTo(server.Revision))
 	if instructions, ok := d.instructions(); ok {
 		b.Str("instructions", instructions)

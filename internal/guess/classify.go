@@ -144,7 +144,7 @@ func (s slot) isElsewhere(nouns []string) bool {
 	case hasPhrase(text, "json path", "jsonpath", "json pointer", "xpath", "url path", "api path", "api endpoint", "endpoint path", "request path",
 		"dot notation", "dot separated", "dotted path", "key path", "svg path", "cookie path", "import path", "inbox", "mailbox") && !slices.Contains(text, "file"):
 		return true
-	case strings.Contains(s.description, "base64") && !slices.Contains(text, "path"):
+	case strings.Contains(s.description, "base64") && !slices.Contains(text, "path") && fileNouns.has(s.noun()):
 		return true
 	case len(nouns) > 0 && !pathNouns.hasAny(nouns) && vocabulary("id uuid content byte url").hasAny(nouns):
 		return !slices.Contains(text, "path")

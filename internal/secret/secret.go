@@ -16,8 +16,8 @@ const Mask = "REDACTED"
 const (
 	// minLength keeps values such as "true" and "1", which occur everywhere, from counting.
 	minLength = 6
-	// maxWordLength does the same for a throwaway password such as "postgres".
-	maxWordLength = 12
+	// maxWordLength tells a throwaway password such as "postgres", which a text may hold by chance.
+	maxWordLength = 8
 	// minTokenLength is the length from which letters mixed with digits look like a key.
 	minTokenLength = 20
 )
@@ -50,8 +50,7 @@ func namesSecret(name string) bool {
 }
 
 func (s *Set) add(value string) {
-	isWord := len(value) <= maxWordLength && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
-	if len(value) >= minLength && !isWord && !slices.Contains(s.values, value) {
+	if len(value) >= minLength && !slices.Contains(s.values, value) {
 		s.values = append(s.values, value)
 		// The longest first, so that no part of it outlasts the masking of another.
 		slices.SortStableFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -99,9 +98,12 @@ func looksLikeToken(value string) bool {
 	})
 }
 
-// In reports whether text holds a secret.
+// In reports whether text holds a secret that cannot be there by chance.
 func (s Set) In(text string) bool {
-	return slices.ContainsFunc(s.values, func(value string) bool { return strings.Contains(text, value) })
+	return slices.ContainsFunc(s.values, func(value string) bool {
+		isWord := len(value) <= maxWordLength && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+		return !isWord && strings.Contains(text, value)
+	})
 }
 
 // Hide returns text with Mask in the place of each secret.

@@ -92,7 +92,8 @@ func (s *Source) hideURL(u *url.URL) {
 	whole, err := url.Parse(s.endpoint.URL)
 	if public := s.secrets.Hide(u.String()); err != nil || public != whole.String() {
 		s.URL = public
-		s.notes = append(s.notes, "the URL may hold a secret, so a contract gets only "+public+"; a gate needs the two to agree, so move secrets to a header")
+		s.notes = append(s.notes, "the URL may hold a secret, so a contract gets only "+public+
+			"; a gate needs the two to agree: move secrets to a header, and put the rest in server_url")
 	}
 }
 
