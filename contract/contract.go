@@ -27,9 +27,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/policy"
 )
 
-// maxCapabilities bounds the time that loading a contract takes.
-const maxCapabilities = 10_000
-
 //go:embed schema.json
 var schemaText string
 
@@ -54,7 +51,7 @@ func Parse(data []byte) (*Contract, error) {
 	if err != nil {
 		return nil, err
 	}
-	if list := doc.Get("capabilities"); list.Len() > maxCapabilities {
+	if list := doc.Get("capabilities"); list.Len() > policy.MaxCapabilities {
 		return nil, list.Errorf("%d capabilities are more than the limit of 10,000", list.Len())
 	}
 	if err := schema.Validate(doc, format); err != nil {
