@@ -67,7 +67,7 @@ func (j *judge) validate(schema *argschema.Schema, whose string, misnamed map[st
 			continue // said already
 		}
 		found.add(func() string {
-			name, _ := j.argumentAt(v.Place)
+			name, _ := argumentAt(j.capability, v.Place)
 			return name + " " + v.Message + ", says " + whose
 		})
 	}

@@ -43,7 +43,7 @@ func (j *judge) checkConsent(needed Consent) string {
 }
 
 func (j *judge) lackOfConsent(needed Consent) string {
-	call := &j.call
+	call := j.call
 	if call.ApprovalSpent {
 		return "the one for this call has been used already"
 	}

@@ -44,6 +44,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/contract"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -51,10 +52,10 @@ import (
 // either. A nil or zero contract or proposal is denied.
 func Decide(c *contract.Contract, p *proposal.Proposal) Result {
 	var r Result
-	j := judge{contract: policy.Of(c), proposal: p, call: p.Fields()}
-	if j.contract == nil || j.call.Method == "" {
+	if model := policy.Of(c); model == nil || p == nil || sealed.Open(p).Method == "" {
 		r.note(DenyProtocol, "the contract or the proposal was never parsed")
 	} else {
+		j := judge{contract: model, proposal: p, call: sealed.Open(p)}
 		j.runChecks(&r)
 	}
 	r.Decision = Allow
@@ -70,7 +71,7 @@ type judge struct {
 	contract   *policy.Policy
 	capability *policy.Capability
 	proposal   *proposal.Proposal
-	call       proposal.Fields
+	call       *proposal.Fields
 
 	parsed jsontree.Value // see arguments
 	// asked says which path makes the call need consent, once checkPaths has run.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/policy"
 )
 
 // differs returns "" if the two are equal.
@@ -56,11 +57,11 @@ func (r *reasons) String() string {
 
 // argumentAt names a place in the arguments, and reports whether its value must
 // stay hidden. Keys inside a redacted value are part of it, so they are cut off.
-func (j *judge) argumentAt(place []string) (name string, redacted bool) {
+func argumentAt(c *policy.Capability, place []string) (name string, redacted bool) {
 	if len(place) == 0 {
 		return "the arguments object", false
 	}
-	shown, redacted := j.capability.Redact.Covering(place)
+	shown, redacted := c.Redact.Covering(place)
 	name = "argument " + plain.Line(plain.Cut(jsontree.JoinPointer(shown...)))
 	if len(shown) < len(place) {
 		return "a part of " + name, true

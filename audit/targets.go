@@ -5,6 +5,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/selector"
 )
 
@@ -22,9 +23,9 @@ func (j *judge) checkPaths() string {
 			denied.add(func() string { return "the resource " + plain.Quote(j.call.CapabilityName) + " " + finding.Reason })
 		}
 	}
-	j.eachString(c.PathArguments, "a path", &denied, func(v jsontree.Value) {
+	eachString(c, j.arguments(), c.PathArguments, "a path", &denied, func(v jsontree.Value) {
 		finding := c.Paths.Judge(v.Str(), facts)
-		word := func() string { return j.aboutValue(v, "path", v.Str(), finding.Link) + " " + finding.Reason }
+		word := func() string { return aboutValue(c, v, "path", v.Str(), finding.Link) + " " + finding.Reason }
 		switch finding.Outcome {
 		case pathrule.Pass:
 		case pathrule.Outside, pathrule.Ask:
@@ -38,10 +39,14 @@ func (j *judge) checkPaths() string {
 }
 
 func (j *judge) checkURLs() string {
+	c := j.capability
+	if c.URLArguments == nil {
+		return ""
+	}
 	var denied reasons
-	j.eachString(j.capability.URLArguments, "a URL", &denied, func(v jsontree.Value) {
-		if origin, reason := j.capability.Hosts.Judge(v.Str()); reason != "" {
-			denied.add(func() string { return j.aboutValue(v, "URL", origin, "") + " " + reason })
+	eachString(c, j.arguments(), c.URLArguments, "a URL", &denied, func(v jsontree.Value) {
+		if origin, reason := c.Hosts.Judge(v.Str()); reason != "" {
+			denied.add(func() string { return aboutValue(c, v, "URL", origin, "") + " " + reason })
 		}
 	})
 	return denied.String()
@@ -49,15 +54,15 @@ func (j *judge) checkURLs() string {
 
 // eachString visits the strings that the selectors lead to. Anything else there,
 // or on the way, is a fault: a server might make a path or a URL of it.
-func (j *judge) eachString(selectors selector.List, what string, faults *reasons, visit func(jsontree.Value)) {
+func eachString(c *policy.Capability, arguments jsontree.Value, selectors selector.List, what string, faults *reasons, visit func(jsontree.Value)) {
 	for _, s := range selectors {
-		for v, arrived := range s.Select(j.arguments()) {
+		for v, arrived := range s.Select(arguments) {
 			if arrived && v.Kind() == jsontree.String {
 				visit(v)
 				continue
 			}
 			faults.add(func() string {
-				name, _ := j.argumentAt(jsontree.SplitPointer(v.Pointer()))
+				name, _ := argumentAt(c, jsontree.SplitPointer(v.Pointer()))
 				return name + " is " + v.Kind().String() + ", but " + plain.Quote(s.String()) + " must lead to " + what
 			})
 		}
@@ -66,8 +71,8 @@ func (j *judge) eachString(selectors selector.List, what string, faults *reasons
 
 // aboutValue begins a sentence about the argument v, with its text and where
 // that leads unless they are redacted.
-func (j *judge) aboutValue(v jsontree.Value, noun, text, link string) string {
-	name, redacted := j.argumentAt(jsontree.SplitPointer(v.Pointer()))
+func aboutValue(c *policy.Capability, v jsontree.Value, noun, text, link string) string {
+	name, redacted := argumentAt(c, jsontree.SplitPointer(v.Pointer()))
 	about, target := "the "+noun+" in "+name, "a place"
 	if !redacted && text != "" {
 		about, target = "the "+noun+" "+plain.Quote(text)+" in "+name, plain.Quote(link)

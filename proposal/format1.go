@@ -24,7 +24,7 @@ type statedPayload struct {
 
 func (p *Proposal) readFormat1(doc jsontree.Value) (stated statedPayload, ok bool) {
 	var r reader
-	f, count := &p.fields, 0
+	f, count := p.fields(), 0
 	for key, v := range doc.Members() {
 		switch count++; key {
 		case "protocol_version":

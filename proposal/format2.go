@@ -10,7 +10,7 @@ import (
 
 func (p *Proposal) readFormat2(doc jsontree.Value) (arguments jsontree.Value, ok bool) {
 	var r reader
-	f := &p.fields
+	f := p.fields()
 	for key, v := range doc.Members() {
 		switch key {
 		case "format":

@@ -65,7 +65,7 @@ var emptyDigest = sha256.Sum256([]byte("{}"))
 
 func (p *Proposal) setArguments(arguments jsontree.Value) error {
 	if !arguments.Exists() {
-		p.fields.Arguments, p.digest = "{}", emptyDigest
+		p.fields().Arguments, p.digest = "{}", emptyDigest
 		return nil
 	}
 	if err := checkPayload(arguments); err != nil {
@@ -76,7 +76,7 @@ func (p *Proposal) setArguments(arguments jsontree.Value) error {
 }
 
 func (p *Proposal) setPayload(payload string) {
-	p.fields.Arguments, p.digest = payload, canonical.Sum([]byte(payload))
+	p.fields().Arguments, p.digest = payload, canonical.Sum([]byte(payload))
 }
 
 func checkPayload(payload jsontree.Value) error {

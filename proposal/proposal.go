@@ -26,6 +26,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/docschema"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 )
 
 //go:embed schema.json
@@ -40,13 +41,17 @@ func Schema() []byte { return []byte(schemaText) }
 // Proposal is a valid proposal. It is safe to share between goroutines. The zero
 // Proposal is never allowed.
 type Proposal struct {
-	fields Fields // Arguments is the payload
-	digest canonical.Digest
+	sealedFields // their Arguments is the payload
+	digest       canonical.Digest
 	// asciiOnly marks a format 1 payload that is not in the canonical form.
 	asciiOnly bool
 	// format1 is the document, if this was read as format 1.
 	format1 jsontree.Value
 }
+
+type sealedFields = sealed.Value[Fields]
+
+func (p *Proposal) fields() *Fields { return sealed.Open(p) }
 
 // New returns a format 2 proposal, if the fields are valid. An error holds a
 // [canonical.Error] for each fault.
@@ -62,8 +67,8 @@ func (p *Proposal) With(fields Fields) (*Proposal, error) {
 	}
 	switch fields.Arguments {
 	case "":
-	case p.fields.Arguments:
-		next.fields.Arguments, next.digest, next.asciiOnly = p.fields.Arguments, p.digest, p.asciiOnly
+	case p.fields().Arguments:
+		next.fields().Arguments, next.digest, next.asciiOnly = p.fields().Arguments, p.digest, p.asciiOnly
 	default:
 		arguments, err := jsontree.Parse(fields.Arguments)
 		if err == nil {
@@ -90,7 +95,7 @@ func (p *Proposal) Fields() Fields {
 	if p == nil {
 		return Fields{}
 	}
-	fields := p.fields
+	fields := *p.fields()
 	fields.unshare()
 	return fields
 }
@@ -100,7 +105,7 @@ func (p *Proposal) PayloadDigest() canonical.Digest { return p.digest }
 
 // Binding returns the value that consent to exactly this call must carry.
 func (p *Proposal) Binding() Binding {
-	f, form := &p.fields, make([]byte, 0, 512)
+	f, form := p.fields(), make([]byte, 0, 512)
 	form = jsontree.AppendString(append(form, `{"audience":`...), f.Audience)
 	form = jsontree.AppendString(append(form, `,"capability_name":`...), f.CapabilityName)
 	form = hex.AppendEncode(append(form, `,"payload_digest":"`...), p.digest[:])
@@ -116,13 +121,13 @@ func (p *Proposal) MarshalJSON() ([]byte, error) {
 	if p.format1.Exists() {
 		return []byte(p.format1.Compact()), nil
 	}
-	if p.fields.Arguments == "" {
+	if p.fields().Arguments == "" {
 		return nil, errors.New("the zero Proposal has no JSON form")
 	}
 	if p.asciiOnly {
 		return nil, errors.New("format 2 cannot hold this format 1 payload, which is not in the canonical form")
 	}
-	return []byte(p.fields.encode(p.fields.Arguments)), nil
+	return []byte(p.fields().encode(p.fields().Arguments)), nil
 }
 
 // Binding names one exact call. As text it is 64 lowercase hex digits.

@@ -3,6 +3,7 @@ package contractset
 import (
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -29,7 +30,7 @@ func (s *Set) Unrouted(server string) audit.Result {
 func (s *Set) Decide(p *proposal.Proposal) (*Entry, audit.Result) {
 	entry := s.Entries[0]
 	if len(s.Entries) > 1 {
-		server := p.Fields().ServerID
+		server := sealed.Open(p).ServerID
 		if entry = s.Route(server); entry == nil {
 			return nil, s.Unrouted(server)
 		}

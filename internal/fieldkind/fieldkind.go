@@ -86,6 +86,9 @@ func hasShape(s, shape string) bool {
 
 // Method reports whether s can be a method.
 func Method(s string) bool {
+	if printableASCII(s) {
+		return s != "" && len(s) <= 64
+	}
 	return trimmedText(s, 64) && !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' })
 }
 

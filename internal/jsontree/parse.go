@@ -42,7 +42,7 @@ func Reparse(text string) Value {
 }
 
 func parse(text string) (Value, error) {
-	p := parser{document: document{text: text, nodes: make([]node, 0, min(len(text)/16+4, 256))}}
+	p := parser{document: document{text: text, nodes: make([]node, 0, min(len(text)/20+8, 256))}}
 	if !p.value(1) {
 		return Value{}, p.fault
 	}
@@ -104,12 +104,15 @@ func (p *parser) skipSpace() byte {
 }
 
 func (p *parser) begin(kind Kind) int32 {
-	if len(p.nodes) == cap(p.nodes) {
+	at := len(p.nodes)
+	if at == cap(p.nodes) {
 		// Doubling copies a large tree far less often than append would.
-		p.nodes = append(make([]node, 0, 2*len(p.nodes)), p.nodes...)
+		p.nodes = append(make([]node, 0, 2*at), p.nodes...)
 	}
-	p.nodes = append(p.nodes, node{kind: kind, start: int32(p.pos), next: open})
-	return int32(len(p.nodes) - 1)
+	p.nodes = p.nodes[:at+1]
+	n := &p.nodes[at]
+	n.kind, n.start, n.next = kind, int32(p.pos), open
+	return int32(at)
 }
 
 func (p *parser) finish(at int32) bool {
@@ -219,13 +222,7 @@ func (s *keySet) add(doc *document, object, at int32) bool {
 	if key != "" {
 		hint <<= (uint(len(key))*7 + uint(key[0]) + 3*uint(key[len(key)-1])) % 64
 	}
-	if s.hints&hint != 0 {
-		for i := object + 1; i < at; i = doc.nodes[i+1].next {
-			if doc.str(i) == key {
-				return false
-			}
-		}
-	}
+	suspect := s.hints&hint != 0
 	s.hints |= hint
-	return true
+	return !suspect || doc.findKey(key, object+1, at) == 0
 }

@@ -100,19 +100,19 @@ func readUnit(s string) (rune, bool) {
 
 // unescape decodes the content of a string that the parser has accepted.
 func unescape(s string) string {
-	var out strings.Builder
-	out.Grow(len(s))
-	for {
-		i := strings.IndexByte(s, '\\')
-		if i < 0 {
-			out.WriteString(s)
-			return out.String()
+	out := make([]byte, 0, 256)
+	if len(s) > cap(out) {
+		out = make([]byte, 0, len(s))
+	}
+	for i := 0; i < len(s); {
+		if s[i] != '\\' {
+			out, i = append(out, s[i]), i+1
+			continue
 		}
 		r, size, _ := readEscape(s[i:])
-		out.WriteString(s[:i])
-		out.WriteRune(r)
-		s = s[i+size:]
+		out, i = utf8.AppendRune(out, r), i+size
 	}
+	return string(out)
 }
 
 // Quote returns s as a JSON string in canonical form.

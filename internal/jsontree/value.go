@@ -121,12 +121,22 @@ func (v Value) Float() float64 {
 
 // Get returns the member of an object that has exactly this key.
 func (v Value) Get(key string) Value {
-	for k, member := range v.Members() {
-		if k == key {
-			return member
+	if n := v.node(); n.kind == Object {
+		if at := v.doc.findKey(key, v.at+1, n.next); at > 0 {
+			return Value{v.doc, at + 1}
 		}
 	}
 	return Value{}
+}
+
+// findKey returns the node of a key among the members from first up to end, or 0.
+func (d *document) findKey(key string, first, end int32) int32 {
+	for i := first; i < end; i = d.nodes[i+1].next {
+		if n := &d.nodes[i]; (int(n.end-n.start) == len(key)+len(`""`) || n.marked) && d.str(i) == key {
+			return i
+		}
+	}
+	return 0
 }
 
 // Members yields the members of an object in document order.

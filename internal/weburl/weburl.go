@@ -33,25 +33,43 @@ var (
 
 // Parse splits text. It refuses credentials, backslashes and white space.
 func Parse(text string) (URL, error) {
-	scheme, rest, found := strings.Cut(text, "://")
-	u := URL{Secure: len(scheme) == len("https") && strings.EqualFold(scheme, "https")}
-	if !found || !u.Secure && !strings.EqualFold(scheme, "http") {
-		return URL{}, errScheme
+	rest, secure := cutScheme(text, "https://")
+	if !secure {
+		var found bool
+		if rest, found = cutScheme(text, "http://"); !found {
+			return URL{}, errScheme
+		}
 	}
-	end := len(rest)
-	for i, r := range rest {
-		if r <= ' ' || r == '\\' || r > '~' && (unicode.IsSpace(r) || unicode.IsControl(r)) {
-			return URL{}, errCharacter
-		}
-		if i < end && (r == '/' || r == '?' || r == '#') {
-			end = i
-		}
+	u := URL{Secure: secure}
+	// Most URLs have a plain lowercase host, which then needs no second look.
+	end := 0
+	for end < len(rest) && ('a' <= rest[end] && rest[end] <= 'z' || '-' <= rest[end] && rest[end] <= '9' && rest[end] != '/') {
+		end++
+	}
+	if strings.ContainsFunc(rest[end:], ambiguous) {
+		return URL{}, errCharacter
+	}
+	if end > 0 && (end == len(rest) || rest[end] == '/') {
+		u.Host, u.Rest = rest[:end], rest[end:]
+		return u, nil
+	}
+	if end = strings.IndexAny(rest, "/?#"); end < 0 {
+		end = len(rest)
 	}
 	u.Rest = rest[end:]
 	var err error
 	u.Host, u.Port, err = SplitAuthority(rest[:end])
 	return u, err
 }
+
+func cutScheme(text, scheme string) (rest string, found bool) {
+	if len(text) < len(scheme) {
+		return "", false
+	}
+	return text[len(scheme):], text[:len(scheme)] == scheme || strings.EqualFold(text[:len(scheme)], scheme)
+}
+
+func ambiguous(r rune) bool { return r == '\\' || unicode.IsSpace(r) || unicode.IsControl(r) }
 
 // SplitAuthority splits "host" or "host:port", and puts the host in lower case.
 func SplitAuthority(authority string) (host, port string, err error) {
