@@ -118,20 +118,32 @@ func withGate(cmd *cli.Command, opts gate.Options, serve func(*gate.Gate) error)
 		return err
 	}
 	defer opts.Log.Close()
-	if name := cmd.String("record"); cmd.IsSet("record") {
-		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if cmd.IsSet("record") {
+		file, err := openRecording(cmd)
 		if err != nil {
-			return textfile.Failure(name, err)
+			return err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && isFile(cmd.String("log"), info) {
-			return usageError(cmd, "--log and --record cannot be one file")
-		}
 		opts.Record = file
 	}
 	g := gate.New(opts)
 	defer g.Close()
 	return serve(g)
+}
+
+func openRecording(cmd *cli.Command) (*os.File, error) {
+	name := cmd.String("record")
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+		others := slices.Concat(contractPaths(cmd), []string{cmd.String("log"), cmd.String("context")})
+		if slices.ContainsFunc(others, func(other string) bool { return isFile(other, info) }) {
+			return nil, usageError(cmd, "--record needs a file of its own, and %s is already in use", name)
+		}
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, textfile.Failure(name, err)
+	}
+	return file, nil
 }
 
 func isFile(name string, file os.FileInfo) bool {
