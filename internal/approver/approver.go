@@ -68,7 +68,7 @@ func (a *Approver) newCall(p *proposal.Proposal, contract *policy.Policy, reason
 	switch {
 	case !mustSign || call.KeyID != "":
 	case a.Key == nil:
-		call.Obstacle = errors.New("this call needs a signed approval: run mcp-audit with its contract and an approver's --key")
+		call.Obstacle = errors.New("this call needs a signed approval, and mcp-audit was started without --key")
 	default:
 		call.Obstacle = errors.New("this call needs a signed approval, and the --key is not among its contract's approvers")
 	}
@@ -81,6 +81,17 @@ func (c Call) Principal() string {
 		return principal.ID
 	}
 	return ""
+}
+
+// Links says where each path argument really leads, if that is not what it reads.
+func (c Call) Links() (sentences []string) {
+	for argument, target := range c.Proposal.Fields().Links {
+		if argument != target {
+			sentences = append(sentences, argument+" leads to "+target)
+		}
+	}
+	slices.Sort(sentences)
+	return sentences
 }
 
 // sign returns an approval with the longest life that the contract allows, or

@@ -21,6 +21,7 @@ func (c Call) Show(w io.Writer) {
 	for _, row := range [][2]string{
 		{"asked by", c.caller()},
 		{"why ask", c.Reason},
+		{"paths", strings.Join(c.Links(), "; ")},
 		{"method", f.Method},
 		{"audience", f.Audience},
 		{"request", f.RequestID},

@@ -30,6 +30,7 @@ type callEvent struct {
 	Principal  string           `json:"principal"`
 	ContractID string           `json:"contract_id"`
 	Reason     string           `json:"reason"`
+	Links      []string         `json:"links,omitempty"`
 	Grantable  []string         `json:"grantable,omitempty"`
 	SigningKey string           `json:"signing_key,omitempty"`
 	Obstacle   string           `json:"obstacle,omitempty"`
@@ -41,7 +42,8 @@ func callEventOf(p approver.Pending) callEvent {
 		RequestID: f.RequestID, ServerID: f.ServerID, Method: f.Method, Capability: f.CapabilityName,
 		Audience: f.Audience, Payload: f.Arguments, Binding: p.Proposal.Binding(),
 		HostID: f.HostID, ClientID: f.ClientID, Principal: p.Principal(),
-		ContractID: p.Request.ContractID, Reason: p.Reason, Grantable: p.Request.Grantable, SigningKey: p.KeyID,
+		ContractID: p.Request.ContractID, Reason: p.Reason, Links: p.Links(),
+		Grantable: p.Request.Grantable, SigningKey: p.KeyID,
 	}
 	if p.Obstacle != nil {
 		event.Obstacle = p.Obstacle.Error()

@@ -17,6 +17,7 @@ import { count, countHidden, element, reveal, showValue } from "./values.js";
  * @property {string} principal
  * @property {string} contract_id
  * @property {string} reason
+ * @property {string[]} [links] where path arguments really lead
  * @property {string[]} [grantable]
  * @property {string} [signing_key]
  * @property {string} [obstacle] why this page cannot approve the call
@@ -139,11 +140,15 @@ export class Card {
   }
 
   #showCaller() {
-    const { method, principal, client_id, host_id, reason } = this.call;
+    const { method, principal, client_id, host_id, reason, links = [] } = this.call;
     find(this.node, "h2").append(VERBS[method] ?? "Run", " ", ...this.title());
     const person = principal ? [bold(principal), " through "] : [];
     find(this.node, ".caller").append(...person, "client ", bold(client_id), " on host ", bold(host_id));
     find(this.node, ".reason").append(reveal(reason));
+    if (links.length > 0) {
+      const paths = element("dd", "", ...links.map((link) => element("p", "", reveal(link))));
+      find(this.node, ".facts").append(element("dt", "", "Paths"), paths);
+    }
   }
 
   #showGrant() {

@@ -10,7 +10,7 @@ const SILENCE_MS = 15_000;
 const SETTLE_MS = 700;
 const HISTORY_LENGTH = 20;
 
-const LOST = "The connection to mcp-audit serve is lost, so calls cannot be shown or answered. Trying again…";
+const LOST = "The connection to mcp-audit serve is lost, so you cannot answer calls. Trying again…";
 const STALE = "This address no longer works. Open the one that mcp-audit serve printed when it last started.";
 const OUTCOMES = { approve: "Approved", grant: "Approved, directory granted", deny: "Denied", gone: "No longer waiting" };
 

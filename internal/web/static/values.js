@@ -8,6 +8,9 @@ const FOLD_CHARACTERS = 400;
 const FOLD_LINES = 8;
 const FOLD_ITEMS = 10;
 const FOLD_MEMBERS = 100;
+// Deeper values are shown as JSON text, since indenting would leave them no width.
+const MAX_INDENTS = 5;
+const SHORT_CHARACTERS = 120;
 
 // What would not show as itself: controls, invisible and bidirectional
 // characters, and each space but the ordinary one.
@@ -42,6 +45,8 @@ export function count(n, noun) {
 export function reveal(text, multiline = false) {
   const shown = element("bdi", "");
   shown.dir = "ltr";
+  shown.classList.toggle("space-first", text.startsWith(" "));
+  shown.classList.toggle("space-last", text.endsWith(" "));
   let from = 0;
   for (const { 0: character, index } of text.matchAll(HIDDEN)) {
     if (multiline && character === "\t") continue;
@@ -58,22 +63,28 @@ function mark(character) {
 }
 
 /**
- * Counts the hidden characters in a value, folded or not. Line ends and tabs are ordinary.
+ * Counts the hidden characters in a value, folded or not. Outside keys, line ends and tabs are ordinary.
  * @param {Json} value
  * @returns {number}
  */
 export function countHidden(value) {
-  if (typeof value === "string") return value.replace(/\r?\n|\t/g, "").match(HIDDEN)?.length ?? 0;
+  if (typeof value === "string") return hiddenIn(value.replace(/\r?\n|\t/g, ""));
   if (typeof value !== "object" || value === null) return 0;
-  return Object.entries(value).reduce((sum, [key, child]) => sum + countHidden(key) + countHidden(child), 0);
+  return Object.entries(value).reduce((sum, [key, child]) => sum + hiddenIn(key) + countHidden(child), 0);
+}
+
+/** @param {string} text */
+function hiddenIn(text) {
+  return text.match(HIDDEN)?.length ?? 0;
 }
 
 /**
  * Returns the nodes that show a value.
  * @param {Json} value
+ * @param {number} [depth]
  * @returns {Node[]}
  */
-export function showValue(value) {
+export function showValue(value, depth = 0) {
   if (typeof value === "string") return value ? showText(value) : [literal('""', "empty text")];
   if (value === null) return [literal("null", "")];
   if (typeof value !== "object") return [literal(canonicalize(value), typeof value === "boolean" ? "" : "number")];
@@ -81,16 +92,26 @@ export function showValue(value) {
   const isList = Array.isArray(value);
   const entries = Object.entries(value);
   if (entries.length === 0) return [isList ? literal("[]", "empty list") : literal("{}", "empty object")];
+  if (depth > MAX_INDENTS) return [literal("", "as JSON"), ...showText(canonicalize(value))];
+  // A path or a recipient must not sit unseen below a long body.
+  if (!isList) entries.sort(([, a], [, b]) => Number(isLong(a)) - Number(isLong(b)));
   const list = element("dl", "");
   /** @param {number} limit */
   const draw = (limit) => {
     list.replaceChildren();
     for (const [key, child] of entries.slice(0, limit)) {
-      list.append(element("dt", "", isList ? `[${key}]` : reveal(key || '""')), element("dd", "", ...showValue(child)));
+      const name = isList ? `[${key}]` : reveal(key || '""');
+      list.append(element("dt", "", name), element("dd", "", ...showValue(child, depth + 1)));
     }
   };
   const limit = isList ? FOLD_ITEMS : FOLD_MEMBERS;
   return [list, ...fold(entries.length, limit, isList ? "item" : "field", draw)];
+}
+
+/** @param {Json} value */
+function isLong(value) {
+  if (typeof value === "string") return value.length > SHORT_CHARACTERS || value.includes("\n");
+  return typeof value === "object" && value !== null;
 }
 
 /**
