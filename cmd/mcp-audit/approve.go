@@ -76,7 +76,7 @@ func runApprove(ctx context.Context, cmd *cli.Command) error {
 		return approveFile(cmd, cmd.Args().First())
 	case cmd.Bool("yes"):
 		return usageError(cmd, "--yes needs a proposal: a call in the queue is only answered by a person who has seen it")
-	case !cmd.Bool("list") && !(term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))):
+	case !cmd.Bool("list") && (!isTerminal(os.Stdin) || !isTerminal(os.Stderr)):
 		return usageError(cmd, "watching the queue needs a terminal; use --list, or the page of 'mcp-audit serve'")
 	}
 	queue, err := openQueue(cmd, "terminal", false)
@@ -172,3 +172,5 @@ func confirm(call approver.Call, file string) (err error) {
 	}
 	return err
 }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,11 +22,11 @@ func Open(spec string) (*Store, error) {
 		return nil, errors.New("a state store is a file's path or a postgres:// URL, not " + scheme + "://")
 	case spec == "":
 		path, err := defaultPath()
-		if err != nil {
-			// A run that needs no stored fact works without a home directory.
-			return newStore(unreachable{err}, "the default state file"), nil
+		if err == nil {
+			return openSQLite(path)
 		}
-		return openSQLite(path)
+		// A run that needs no stored fact works without a home directory.
+		return newStore(unreachable{fmt.Errorf("%w; name a file with --state", err)}, "the default state file"), nil
 	}
 	return openSQLite(spec)
 }

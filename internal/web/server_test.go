@@ -157,7 +157,7 @@ func TestAnswerMustNameWhatWasShown(t *testing.T) {
 
 // follow opens the event stream, and returns a function that reads up to an event holding a text.
 func (f *fixture) follow() func(text string) {
-	response, err := http.DefaultClient.Do(f.request(f.t.Context(), "/v1/events", "")) //nolint:bodyclose // closed by Cleanup
+	response, err := http.DefaultClient.Do(f.request(f.t.Context(), "/v1/events", ""))
 	if err != nil {
 		f.t.Fatal(err)
 	}
