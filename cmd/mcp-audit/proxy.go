@@ -24,14 +24,16 @@ func proxyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "proxy",
 		Usage:     "enforce a contract on a live server",
-		ArgsUsage: "-- COMMAND...",
+		ArgsUsage: "-- COMMAND... | --listen ADDR --upstream URL",
 		Description: "Starts the server and stands between it and the client. A call that the contract\n" +
-			"denies never reaches the server. Exits with the server's code.\n\n" +
+			"denies never reaches the server. Exits with the server's code.\n" +
+			"With --listen and --upstream, it stands before a Streamable HTTP server instead.\n\n" +
 			"Examples:\n" +
 			"  mcp-audit proxy -c files.json --log decisions.jsonl -- mcp-server-filesystem /srv/project\n" +
-			"  mcp-audit proxy --dry-run --record calls.jsonl -- mcp-server-filesystem /srv/project",
-		StopOnNthArg: new(1),                                                 // the flags after the server's command are its own
-		Flags:        slices.Concat(gateFlags(), logFlags(), contextFlags()), // and httpFlags()
+			"  mcp-audit proxy --dry-run --record calls.jsonl -- mcp-server-filesystem /srv/project\n" +
+			"  mcp-audit proxy -c notes.json --listen 127.0.0.1:8080 --upstream https://notes.example.com/mcp",
+		StopOnNthArg: new(1), // the flags after the server's command are its own
+		Flags:        slices.Concat(gateFlags(), logFlags(), contextFlags(), httpFlags()),
 		Action:       runProxy,
 	}
 }
@@ -54,7 +56,10 @@ func runProxy(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	return serveStdio(ctx, cmd, opts) // or serveHTTP
+	if firstSet(cmd, httpFlags()) != "" {
+		return serveHTTP(ctx, cmd, opts)
+	}
+	return serveStdio(ctx, cmd, opts)
 }
 
 // gateOptions reads the flags that both transports share. It opens no file for writing.

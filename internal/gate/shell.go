@@ -1,0 +1,28 @@
+package gate
+
+// TransportError returns the error object for a request that its transport has
+// failed, through the client's fault or not. request may be "" or malformed.
+func TransportError(request, reason string, byClient bool) string {
+	code := codeInternal
+	if byClient {
+		code = codeInvalidRequest
+	}
+	return errorReply(replyIDIn(request), code, reason, "")
+}
+
+func replyIDIn(text string) string {
+	var r request
+	r.message, _ = skim(text)
+	return r.replyID()
+}
+
+// Awaited reports whether the client still awaits the answer to a forwarded request.
+func (o Outcome) Awaited() bool {
+	r := o.request
+	if r == nil {
+		return false
+	}
+	r.session.mu.Lock()
+	defer r.session.mu.Unlock()
+	return r.stage == forwarded && r.session.inFlight[r.message.ID] == r
+}

@@ -1,0 +1,131 @@
+package httpgate
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/sse"
+)
+
+// inspect puts the gate between the server's response and the client.
+func (x *exchange) inspect(response *http.Response) error {
+	if err := screen(response); err != nil {
+		return err
+	}
+	x.followSession(response)
+	scrub(response.Header)
+	response.Trailer = nil
+	if isStream(response.Header) {
+		response.ContentLength = -1
+		response.Body = &eventFilter{x: x, ctx: response.Request.Context(), Closer: response.Body, events: sse.NewReader(response.Body, jsontree.MaxBytes)}
+		return nil
+	}
+	text, err := x.filterBody(response)
+	if err != nil {
+		return err
+	}
+	response.ContentLength = int64(len(text))
+	if x.client.streaming { // since the call was held
+		if x.wire.forwarded.Awaited() || text == "" {
+			return fault("the server answered HTTP " + strconv.Itoa(response.StatusCode) + ", without a message")
+		}
+		text, response.ContentLength = eventOf(text), -1
+	}
+	response.Header.Set("Content-Length", strconv.Itoa(len(text)))
+	response.Header.Set("Cache-Control", "no-store")
+	response.Body = io.NopCloser(strings.NewReader(text))
+	return nil
+}
+
+// followSession notes the beginning and the end of a session.
+func (x *exchange) followSession(response *http.Response) {
+	succeeded, issued := response.StatusCode < http.StatusMultipleChoices, response.Header.Get(sessionHeader)
+	switch {
+	case x.method == "initialize" && succeeded && issued != "" && !x.wire.inSession():
+		x.wire.session.SetID(issued)
+	case x.wire.inSession() && x.request.Method == http.MethodDelete && succeeded:
+		x.endSession()
+	}
+}
+
+// filterBody returns what the client gets of a response that is not a stream.
+func (x *exchange) filterBody(response *http.Response) (string, error) {
+	defer response.Body.Close()
+	body, err := readAll(response.Body, response.ContentLength, jsontree.MaxBytes)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return "", errUnreadable
+	case err != nil:
+		return "", err
+	}
+	// An error page, or the "Accepted" that some servers give a notification, is no answer to any client.
+	isAnswer := x.method != "" && response.StatusCode < http.StatusMultipleChoices && response.StatusCode != http.StatusAccepted
+	if body == "" || !isAnswer && !mayBeMessage(body) {
+		return body, nil
+	}
+	text, pass := x.wire.session.FromServer(response.Request.Context(), x.wire.caller, body)
+	switch {
+	case pass:
+		return text, nil
+	case x.gate.DryRun:
+		return body, nil
+	case isAnswer:
+		return "", errUnreadable
+	}
+	return "", nil
+}
+
+// mayBeMessage reports whether a lenient client could take text for a message.
+func mayBeMessage(text string) bool {
+	text = strings.TrimLeft(text, "\uFEFF \t\r\n")
+	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+}
+
+// An eventFilter is a stream from the server as the client may see it. It gives
+// only whole events, and ends cleanly, so that the gate can add a last one.
+type eventFilter struct {
+	io.Closer
+	x       *exchange
+	ctx     context.Context
+	events  *sse.Reader
+	pending string
+}
+
+func (f *eventFilter) Read(into []byte) (int, error) {
+	for f.pending == "" {
+		event, err := f.events.Next()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				f.x.failure = err
+			}
+			return 0, io.EOF
+		}
+		f.pending = f.filter(event)
+	}
+	n := copy(into, f.pending)
+	f.pending = f.pending[n:]
+	return n, nil
+}
+
+func (f *eventFilter) filter(event sse.Event) (raw string) {
+	x := f.x
+	if event.ID != "" {
+		x.lastEventID = strings.Clone(event.ID)
+	}
+	// Not every client looks at an event's type.
+	if !event.IsMessage() && !mayBeMessage(event.Data) {
+		return event.Raw
+	}
+	switch text, pass := x.wire.session.FromServer(f.ctx, x.wire.caller, event.Data); {
+	case x.gate.DryRun || pass && text == event.Data:
+		return event.Raw
+	case pass:
+		return event.WithData(text).Raw
+	}
+	return event.WithData("").Raw
+}
