@@ -108,9 +108,13 @@ func inputFiles(cmd *cli.Command, checker *check.Checker) ([]input.File, error) 
 	if !cmd.Args().Present() {
 		return nil, usageError(cmd, "name an input: a file, a directory, or - for standard input")
 	}
-	others := []string{cmd.String("context"), cmd.String("output")}
+	others := []string{cmd.String("context")}
 	for _, entry := range checker.Contracts.Entries {
 		others = append(others, entry.File)
 	}
-	return input.Files(cmd.Args().Slice(), others...), nil
+	output := cmd.String("output")
+	if input.IsAmong(output, slices.Concat(others, cmd.Args().Slice())) {
+		return nil, usageError(cmd, "the report would overwrite %s, which the command reads", output)
+	}
+	return input.Files(cmd.Args().Slice(), append(others, output)...), nil
 }

@@ -29,11 +29,14 @@ func writeReport(cmd *cli.Command, write func(*report.Writer) error) error {
 		return usageError(cmd, "%w", err)
 	}
 	toStdout := cmd.String("output") == "" || cmd.String("output") == "-"
+	toTerminal := toStdout && term.IsTerminal(int(os.Stdout.Fd()))
+	capable := os.Getenv("TERM") != "dumb"
 	options := report.Options{
 		Format: cmd.String("format"), Command: cmd.Name, Version: version(),
-		Verbose: cmd.Bool("verbose") || cmd.Bool("explain"),
-		Color:   toStdout && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(os.Stdout.Fd())),
-		Stderr:  os.Stderr, SharesTerminal: toStdout,
+		Verbose:      cmd.Bool("verbose") || cmd.Bool("explain"),
+		Color:        toTerminal && capable && os.Getenv("NO_COLOR") == "",
+		ShowProgress: term.IsTerminal(int(os.Stderr.Fd())) && capable && (!toStdout || cmd.String("format") == "text"),
+		Stderr:       os.Stderr, SharesTerminal: toStdout,
 	}
 	return writeOutput(cmd, func(out io.Writer) error {
 		w, err := report.NewWriter(out, options)

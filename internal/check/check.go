@@ -5,6 +5,7 @@ package check
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
@@ -82,11 +83,9 @@ func (c *Case) partial() bool { return c.Logged != nil && c.Logged.Partial }
 func (c *Checker) Cases(files ...input.File) iter.Seq[*Case] {
 	return func(yield func(*Case) bool) {
 		for j, file := range c.judges(files) {
-			for batch := range file.Batches() {
-				for _, item := range batch.Items() {
-					if !yield(j.item(item)) {
-						return
-					}
+			for item := range file.Items() {
+				if !yield(j.item(item)) {
+					return
 				}
 			}
 		}
@@ -112,13 +111,7 @@ type Input struct {
 }
 
 // Load reads a file. What is wrong with it is among its items.
-func Load(file input.File) Input {
-	in := Input{File: file}
-	for batch := range file.Batches() {
-		in.Items = append(in.Items, batch.Items()...)
-	}
-	return in
-}
+func Load(file input.File) Input { return Input{file, slices.Collect(file.Items())} }
 
 // Judge returns a case for each item of in, as Cases would. Several goroutines
 // may judge one input at once.

@@ -38,6 +38,9 @@ func (l *loggedRuns) find(server, name string) *loggedRun {
 	return r
 }
 
+// asked sets apart the key of a call that waited for a person. No label starts with it.
+const asked = " "
+
 // logged decides again what a gate decided.
 func (j *judge) logged(c *Case, l *input.Logged) error {
 	f := l.Proposal.Fields()
@@ -48,7 +51,13 @@ func (j *judge) logged(c *Case, l *input.Logged) error {
 	}
 	r := j.logs.find(f.ServerID, l.Run)
 	t := turn{run: &r.run, windows: &j.logs.windows, key: f.RequestID, retryOf: l.RetryOf, stated: l.ContractID == c.Contract.Policy.ID}
+	if len(l.Result.Failures) == 1 && l.Result.Failed(audit.DenyConsent) && f.Approval == "" {
+		// The gate asked a person, and the call came again. If it now needs no
+		// consent, the two entries are still one call.
+		t.key = asked + f.RequestID
+	}
 	if l.RetryOf == "" {
+		t.retryOf = asked + f.RequestID
 		// A log that was rotated, or is one replica's, lacks calls that its counts include.
 		t.unseen = max(0, f.CallIndex-1-r.admitted)
 		if l.Result.Allowed() {

@@ -2,8 +2,8 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
@@ -12,6 +12,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/secret"
 	"github.com/mcpaudit/mcp-audit/internal/weburl"
 )
 
@@ -67,20 +68,27 @@ func (j *judge) unrouted(c *Case, seen facts.Seen, server string) error {
 	return j.judge(c, f)
 }
 
-// routeByURL names the server that was reached at the call's URL. A URL that is
-// no contract's loses the parts where secrets are kept, as a message will show it.
+// routeByURL names the server that was reached at the call's URL, unless that
+// could be several.
 func (j *judge) routeByURL(seen *facts.Seen) {
+	var servers []string
+	recorded := seen.ServerURL
 	for _, entry := range j.Contracts.Entries {
-		url := urlFor(entry.Policy, seen.ServerURL)
-		if weburl.Same(url, entry.Policy.ServerURL) && cmp.Or(j.Context.ServerID, entry.Policy.ServerID) == entry.Policy.ServerID {
-			seen.ServerID, seen.ServerURL = entry.Policy.ServerID, url
-			return
+		if url := urlFor(entry.Policy, recorded); weburl.Same(url, entry.Policy.ServerURL) && !slices.Contains(servers, j.Context.ServerID) {
+			servers, seen.ServerURL = append(servers, entry.Policy.ServerID), url
 		}
 	}
-	if before, _, found := strings.Cut(seen.ServerURL, "?"); found {
-		seen.ServerURL = before + "?REDACTED"
+	if len(servers) == 1 {
+		seen.ServerID = servers[0]
 	}
-	if u, err := weburl.Parse(seen.ServerURL); err == nil && j.Contracts.Route(j.Context.ServerID) == nil {
+	if len(servers) > 0 {
+		return
+	}
+	// The denial will show this URL.
+	var secrets secret.Set
+	secrets.AddURL(recorded)
+	seen.ServerURL = secrets.Hide(recorded)
+	if u, err := weburl.Parse(recorded); err == nil && j.Contracts.Route(j.Context.ServerID) == nil {
 		seen.ServerID = u.Origin()
 	}
 }

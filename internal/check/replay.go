@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -23,20 +24,30 @@ func (c *Changes) Changed() int { return c.NewlyAllowed + c.NewlyDenied + c.Othe
 // that changes, the newly allowed first. With a server, it leaves out the others'.
 func (c *Checker) Replay(w *report.Writer, logs []input.File, server string, verbose bool) (Changes, error) {
 	var changes Changes
-	refused := map[string]bool{}
-	for k := range c.Cases(logs...) {
-		switch {
-		case k.Logged != nil && server != "" && k.Logged.Proposal.Fields().ServerID != server, refused[k.File]:
-			k = new(Case)
-		case k.Logged == nil && k.Proposal != nil:
-			refused[k.File] = true
-			k = &Case{File: k.File, Place: k.Place, Fault: &input.Fault{Message: "this is not a decision log; 'mcp-audit check' judges other inputs"}}
-		}
-		if err := changes.report(w, k, verbose); err != nil {
-			return changes, err
+	for j, file := range c.judges(logs) {
+		for item := range loggedItems(file, server) {
+			if err := changes.report(w, j.item(item), verbose); err != nil {
+				return changes, err
+			}
 		}
 	}
 	return changes, w.Close(changes.summary())
+}
+
+// loggedItems yields the items of a log. An input of another shape ends with a fault.
+func loggedItems(file input.File, server string) iter.Seq[input.Item] {
+	return func(yield func(input.Item) bool) {
+		for item := range file.Items() {
+			switch {
+			case item.Call != nil || item.Proposal != nil:
+				yield(input.Item{Place: item.Place, Fault: &input.Fault{Message: "this is not a decision log; 'mcp-audit check' judges other inputs"}})
+				return
+			case item.Logged != nil && server != "" && item.Logged.Proposal.Fields().ServerID != server:
+			case !yield(item):
+				return
+			}
+		}
+	}
 }
 
 func (c *Changes) report(w *report.Writer, k *Case, verbose bool) error {

@@ -86,7 +86,7 @@ func (out *writing) finish(j *judge, p *prepared) error {
 			return err
 		}
 	}
-	return out.w.Flush()
+	return out.w.Progress(out.tally.Calls())
 }
 
 func (out *writing) render(c *Case, tally *Tally) report.Rendered {

@@ -23,7 +23,7 @@ type approvalRequest struct {
 }
 
 func (a *approvals) request(v jsontree.Value, out *sequence) {
-	if e := out.toolCall(v, openAIMCPCall); e != nil {
+	if e := out.toolCall(v, callTypes["mcp_call"]); e != nil {
 		e.open = true
 		a.byID.Set(strings.Clone(e.Call.RequestID), &approvalRequest{entry: e, server: e.Call.ServerID, call: digestOf(e.Call.Call)})
 	}
@@ -42,7 +42,7 @@ func (a *approvals) respond(v jsontree.Value) {
 }
 
 func (a *approvals) call(v jsontree.Value, out *sequence) {
-	e := out.toolCall(v, openAIMCPCall)
+	e := out.toolCall(v, callTypes["mcp_call"])
 	asked, ok := a.byID.Get(v.Get("approval_request_id").Str())
 	if e == nil || !ok {
 		return

@@ -14,7 +14,9 @@ type bareCalls struct{}
 
 var bareKeys = []string{"name", "arguments", "id", "_meta"}
 
-func isBareCall(v jsontree.Value) bool { return hasAny(v, "name", "arguments") }
+func isBareCall(v jsontree.Value) bool {
+	return hasAny(v, "arguments") || hasAny(v, "name") && (!hasAny(v, "type") || hasAny(v, "input"))
+}
 
 func (bareCalls) read(v jsontree.Value, out *sequence) {
 	// Under any other key, arguments would go unchecked.

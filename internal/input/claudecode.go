@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
@@ -19,7 +18,7 @@ func isHookInput(v jsontree.Value) bool {
 func (hookInput) read(v jsontree.Value, out *sequence) {
 	event, name := v.Get("hook_event_name"), v.Get("tool_name").Str()
 	// Later events repeat the call.
-	if event.Str() != "" && event.Str() != "PreToolUse" || name != "" && !contractset.IsHostName(name) {
+	if event.Str() != "" && event.Str() != "PreToolUse" || isBuiltIn(name) {
 		out.skip()
 		return
 	}
@@ -37,25 +36,12 @@ func isTranscript(v jsontree.Value) bool {
 }
 
 func (transcript) read(v jsontree.Value, out *sequence) {
-	content, calls := v.Get("message").Get("content"), out.position
-	if v.Get("type").Str() == "assistant" && content.Kind() != jsontree.Array && content.Kind() != jsontree.String {
+	message := v.Get("message")
+	if content := message.Get("content").Kind(); v.Get("type").Str() == "assistant" && content < jsontree.String {
 		out.fail(v.Errorf("this assistant line has no message.content, so its calls cannot be seen"))
 		return
 	}
-	for _, block := range content.Elements() {
-		kind, name := block.Get("type").Str(), block.Get("name").Str()
-		if kind == "tool_use" && name != "" && !contractset.IsHostName(name) {
-			continue // one of the host's own tools
-		}
-		if fields, isCall := anthropicCalls[kind]; isCall {
-			if e := out.toolCall(block, fields); e != nil {
-				e.Call.Time = timeOf(v.Get("timestamp"))
-			}
-		}
-	}
-	if out.position == calls {
-		out.skip()
-	}
+	(&conversation{hosted: true, time: timeOf(v.Get("timestamp"))}).read(message, out)
 }
 
 // timeOf returns nil for what is no time. Without one, no check is more lenient.

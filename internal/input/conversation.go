@@ -3,38 +3,42 @@ package input
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 
 // A conversation reads the requests and responses of Anthropic's and OpenAI's
 // APIs, or any part of one: a message, an item or a block. They share a reader
 // because a plain message of either looks the same.
-type conversation struct{ approvals approvals }
-
-var anthropicCalls = map[string]toolFields{
-	"tool_use":     {id: "id", name: "name", arguments: "input"},
-	"mcp_tool_use": {id: "id", server: "server_name", name: "name", arguments: "input"},
+type conversation struct {
+	approvals approvals
+	// hosted says that a host made the calls, which names each MCP tool mcp__*.
+	hosted bool
+	time   *time.Time // of the document that is being read
 }
 
-var (
-	chatCall      = toolFields{id: "id", within: "function", name: "name", arguments: "arguments", encoded: true}
-	functionCall  = toolFields{id: "call_id", name: "name", arguments: "arguments", encoded: true}
-	openAIMCPCall = toolFields{id: "id", server: "server_label", name: "name", arguments: "arguments", encoded: true}
-)
+// callTypes are the items and blocks that hold a call, by their type.
+var callTypes = map[string]toolFields{
+	"tool_use":      {id: "id", name: "name", arguments: "input"},
+	"mcp_tool_use":  {id: "id", server: "server_name", name: "name", arguments: "input"},
+	"function":      {id: "id", within: "function", name: "name", arguments: "arguments", encoded: true},
+	"function_call": {id: "call_id", name: "name", arguments: "arguments", encoded: true},
+	"mcp_call":      {id: "id", server: "server_label", name: "name", arguments: "arguments", encoded: true},
+}
 
 // containers are the members in which calls lie, at any depth.
 var containers = []string{"messages", "choices", "message", "output", "input", "content", "tool_calls", "function_call"}
 
 func isModelMessage(v jsontree.Value) bool {
-	if v.Get("type").Kind() == jsontree.String {
+	kind := v.Get("type").Str()
+	if _, isCall := callTypes[kind]; isCall || strings.HasPrefix(kind, "mcp_") || isOtherTool(v) || isResult(v) || isFragment(v) || hasAny(v, "role", "function") {
 		return true
 	}
 	// A name beside "input" is a bare call with its arguments under the wrong key.
-	return hasAny(v, "role", "function") || !isBareCall(v) &&
-		slices.ContainsFunc(containers, func(key string) bool {
-			return v.Get(key).Kind() == jsontree.Array || key == "input" && hasAny(v, "model")
-		})
+	return !isBareCall(v) && (hasAny(v, "model") && hasAny(v, "input") ||
+		slices.ContainsFunc(containers, func(key string) bool { return v.Get(key).Kind() == jsontree.Array }))
 }
 
 func (c *conversation) read(v jsontree.Value, out *sequence) {
@@ -46,27 +50,28 @@ func (c *conversation) read(v jsontree.Value, out *sequence) {
 
 func (c *conversation) walk(v jsontree.Value, out *sequence) {
 	kind := v.Get("type").Str()
-	if fields, isCall := anthropicCalls[kind]; isCall {
-		out.toolCall(v, fields)
-		return
+	if kind == "" && v.Get("function").Exists() {
+		kind = "function"
 	}
-	switch {
-	case kind == "function" || kind == "" && v.Get("function").Exists():
-		out.toolCall(v, chatCall)
-	case kind == "function_call":
-		out.toolCall(v, functionCall)
+	switch fields, isCall := callTypes[kind]; {
 	case kind == "mcp_call":
 		c.approvals.call(v, out)
 	case kind == "mcp_approval_request":
 		c.approvals.request(v, out)
 	case kind == "mcp_approval_response":
 		c.approvals.respond(v)
+	case isOtherTool(v), c.hosted && kind == "tool_use" && isBuiltIn(v.Get("name").Str()):
+		out.skip()
+	case isCall:
+		if e := out.toolCall(v, fields); e != nil {
+			e.Call.Time = c.time
+		}
+	case isResult(v):
+		// What a tool returned is data, whatever it looks like.
 	case isFragment(v):
 		out.fail(v.Errorf("this is a fragment of a streamed response, in which a call cannot be audited; save the whole message"))
-	case strings.HasSuffix(kind, "_result"), strings.HasSuffix(kind, "_output"), v.Get("role").Str() == "tool":
-		// What a tool returned is data, whatever it looks like.
-	case isUnknownCall(v):
-		out.fail(v.Errorf("this has a name and arguments, but no type of call that is known"))
+	case hasAny(v, "name") && hasAny(v, "arguments", "input"):
+		out.fail(v.Errorf("this has a name and arguments, but its type is no known type of call"))
 	default:
 		c.walkMembers(v, out)
 	}
@@ -77,10 +82,10 @@ func (c *conversation) walkMembers(v jsontree.Value, out *sequence) {
 		switch {
 		case !slices.Contains(containers, key):
 		case key == "function_call" && member.Kind() == jsontree.Object && hasAny(v, "role"):
-			out.toolCall(member, functionCall) // the form before tool_calls
+			out.toolCall(member, callTypes[key]) // the form before tool_calls
 		case key == "tool_calls" && member.Kind() != jsontree.Array && member.Kind() != jsontree.Null:
 			out.fail(member.Errorf("tool_calls is an array, not %s", member.Kind()))
-		case key == "message":
+		case member.Kind() == jsontree.Object:
 			c.walk(member, out)
 		default:
 			for _, element := range member.Elements() {
@@ -90,13 +95,19 @@ func (c *conversation) walkMembers(v jsontree.Value, out *sequence) {
 	}
 }
 
-func isFragment(v jsontree.Value) bool {
-	kind := v.Get("type").Str()
-	return hasAny(v, "delta", "content_block") || strings.HasPrefix(kind, "response.")
+// isBuiltIn reports whether a host's name for a tool is that of one of its own.
+func isBuiltIn(name string) bool { return name != "" && !contractset.IsHostName(name) }
+
+// isOtherTool reports whether v calls a tool of the provider's, or one that takes free text.
+func isOtherTool(v jsontree.Value) bool {
+	return slices.Contains([]string{"server_tool_use", "custom_tool_call", "custom"}, v.Get("type").Str())
 }
 
-// isUnknownCall tells a call with a misspelt or new type from the provider's own tools.
-func isUnknownCall(v jsontree.Value) bool {
+func isResult(v jsontree.Value) bool {
 	kind := v.Get("type").Str()
-	return hasAny(v, "name") && hasAny(v, "arguments", "input") && kind != "server_tool_use" && kind != "custom_tool_call"
+	return strings.HasSuffix(kind, "tool_result") || strings.HasSuffix(kind, "_call_output") || v.Get("role").Str() == "tool"
+}
+
+func isFragment(v jsontree.Value) bool {
+	return hasAny(v, "delta", "content_block") || strings.HasPrefix(v.Get("type").Str(), "response.")
 }

@@ -29,16 +29,10 @@ type File struct {
 // and in name order. There it leaves out hidden entries and the files in except,
 // such as the contract. Reading a File reports what is wrong with its path.
 func Files(paths []string, except ...string) (files []File) {
-	var leftOut []fs.FileInfo
-	for _, name := range except {
-		if info, err := os.Stat(name); err == nil {
-			leftOut = append(leftOut, info)
-		}
-	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 			files = append(files, File{Name: filepath.ToSlash(path), Relative: filepath.Base(path)})
-		} else if found := search(path, "", leftOut); len(found) > 0 {
+		} else if found := search(path, "", except); len(found) > 0 {
 			files = append(files, found...)
 		} else {
 			err := errors.New("the directory holds no input (" + strings.Join(extensions, ", ") + ")")
@@ -48,7 +42,7 @@ func Files(paths []string, except ...string) (files []File) {
 	return files
 }
 
-func search(root, relative string, leftOut []fs.FileInfo) (files []File) {
+func search(root, relative string, except []string) (files []File) {
 	entries, err := os.ReadDir(filepath.Join(root, relative))
 	if err != nil {
 		files = append(files, File{Name: filepath.ToSlash(filepath.Join(root, relative)), err: err})
@@ -58,17 +52,21 @@ func search(root, relative string, leftOut []fs.FileInfo) (files []File) {
 		switch path := filepath.Join(root, below); {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
-			files = append(files, search(root, below, leftOut)...)
-		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && !isAmong(path, leftOut):
+			files = append(files, search(root, below, except)...)
+		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && !IsAmong(path, except):
 			files = append(files, File{Name: filepath.ToSlash(path), Relative: filepath.ToSlash(below)})
 		}
 	}
 	return files
 }
 
-func isAmong(path string, files []fs.FileInfo) bool {
+// IsAmong reports whether path is a regular file that one of others names too.
+func IsAmong(path string, others []string) bool {
 	info, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(files, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
+	return err == nil && info.Mode().IsRegular() && slices.ContainsFunc(others, func(name string) bool {
+		other, err := os.Stat(name)
+		return err == nil && os.SameFile(info, other)
+	})
 }
 
 func (f File) open() (io.ReadCloser, error) {

@@ -65,12 +65,12 @@ func header(request jsontree.Value, name string) string {
 func (r *recording) takeHTTPRequest(entry jsontree.Value, out *sequence) {
 	request := entry.Get("request")
 	body := request.At("/postData/text")
-	messages, err := messagesIn(body.Str())
+	sent, err := messagesIn(body.Str())
 	if err != nil {
 		out.fail(within(body, err))
 	}
 	r.version = cmp.Or(header(request, "MCP-Protocol-Version"), r.version)
-	for _, message := range messages {
+	for _, message := range sent {
 		switch call, err := r.take(message, out.position+1); {
 		case err != nil:
 			out.fail(within(body, err))
@@ -89,8 +89,8 @@ func (r *recording) takeHTTPResponse(entry jsontree.Value, out *sequence) {
 	content := entry.At("/response/content")
 	texts, err := bodiesOf(content)
 	for _, text := range texts {
-		messages, unread := messagesIn(text)
-		for _, message := range messages {
+		sent, unread := messagesIn(text)
+		for _, message := range sent {
 			m, malformed := mcp.ReadMessage(message)
 			if unread = cmp.Or(unread, malformed); malformed == nil && !mcp.IsCall(m.Method) {
 				_, _ = r.take(message, 0) // only a call could be refused
@@ -104,8 +104,8 @@ func (r *recording) takeHTTPResponse(entry jsontree.Value, out *sequence) {
 }
 
 func asksForList(body string) bool {
-	messages, _ := messagesIn(body)
-	for _, message := range messages {
+	sent, _ := messagesIn(body)
+	for _, message := range sent {
 		if _, isList := mcp.ListOf(message.Get("method").Str()); isList {
 			return true
 		}
@@ -138,18 +138,18 @@ func bodiesOf(content jsontree.Value) (texts []string, err error) {
 }
 
 // messagesIn returns the message, or the batch of them, in an HTTP body.
-func messagesIn(body string) (messages []jsontree.Value, err error) {
+func messagesIn(body string) (sent []jsontree.Value, err error) {
 	v, err := jsontree.Parse(body)
 	if err != nil {
 		return nil, err
 	}
 	for _, element := range v.Elements() {
-		messages = append(messages, element)
+		sent = append(sent, element)
 	}
-	if messages == nil {
+	if sent == nil {
 		return []jsontree.Value{v}, nil
 	}
-	return messages, nil
+	return sent, nil
 }
 
 // within places a fault of the JSON in a string at that string.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 
@@ -88,10 +89,11 @@ func (s *sequence) add(item Item) *entry {
 	return s.found[len(s.found)-1]
 }
 
-// call adds the call that stands at v.
+// call adds the call that stands at v. Its position serves for an id that it
+// lacks, or that no proposal could hold.
 func (s *sequence) call(v jsontree.Value, c *Call) *entry {
 	e := s.add(Item{Place: s.placeOf(v), Call: c})
-	if c.Position = s.position; c.RequestID == "" {
+	if c.Position = s.position; !fieldkind.Label(c.RequestID) {
 		c.RequestID = strconv.Itoa(c.Position)
 	}
 	return e

@@ -21,6 +21,7 @@ type shape struct {
 var (
 	proposals   = &shape{"a proposal", "proposals", isProposal, nil}
 	transcripts = &shape{"a line of a Claude Code transcript", "a Claude Code transcript", isTranscript, func() reader { return transcript{} }}
+	messages    = &shape{"a message of a model's API", "messages of a model's API", isModelMessage, func() reader { return new(conversation) }}
 
 	// The first that fits is a document's shape.
 	shapes = []*shape{
@@ -30,7 +31,7 @@ var (
 		{"a HAR archive", "a HAR archive", isHAR, func() reader { return har{} }},
 		{"the input of a Claude Code hook", "the inputs of a Claude Code hook", isHookInput, func() reader { return hookInput{} }},
 		transcripts,
-		{"a message of a model's API", "messages of a model's API", isModelMessage, func() reader { return new(conversation) }},
+		messages,
 		{"a bare call", "bare calls", isBareCall, func() reader { return bareCalls{} }},
 	}
 )
@@ -59,7 +60,7 @@ func misfit(v jsontree.Value, fileShape *shape) error {
 		return v.Errorf("this is %s, but the file holds %s; keep each shape in a file of its own", own.one, fileShape.many)
 	case otherDocument(v) != "":
 		return v.Errorf("%s", otherDocument(v))
-	case fileShape == transcripts && v.Get("type").Kind() == jsontree.String:
+	case (fileShape == transcripts || fileShape == messages) && v.Get("type").Kind() == jsontree.String:
 		return nil // each release adds types of line
 	case fileShape != nil:
 		return v.Errorf("this is not %s, and the file holds %s", fileShape.one, fileShape.many)
@@ -89,17 +90,17 @@ func otherDocument(v jsontree.Value) string {
 func cannotBeAudited(d document) string {
 	switch {
 	case d.err == nil:
-		return otherDocument(d.value)
 	case strings.HasPrefix(d.Text, "\x1f\x8b"), strings.HasPrefix(d.Text, "PK\x03\x04"):
 		return "this is a compressed file; unpack it first"
 	case strings.HasPrefix(strings.TrimPrefix(d.Text, "\x00"), "{\x00"), strings.HasPrefix(strings.TrimPrefix(d.Text, "\x00"), "[\x00"):
 		return "this looks like UTF-16 without a byte order mark; save it as UTF-8"
-	case !strings.HasPrefix(d.Text, "{") && slices.ContainsFunc(desktopLogMarks, func(mark string) bool { return strings.Contains(d.Text, mark) }):
+	case strings.HasPrefix(d.Text, "20") && slices.ContainsFunc(desktopLogMarks, func(mark string) bool { return strings.Contains(d.Text, mark) }):
 		return "this is a log of Claude Desktop, which leaves out the names and arguments of tools; " + recordHint
 	}
 	return ""
 }
 
+// desktopLogMarks follow the time that starts a line.
 var desktopLogMarks = []string{"Message from client:", "Message from server:", "[info] Initializing server..."}
 
 func hasAny(v jsontree.Value, keys ...string) bool {

@@ -31,6 +31,19 @@ func (b Batch) Items() []Item {
 // Weight says how many ordinary batches would take as much memory.
 func (b Batch) Weight() int { return b.bytes / chunkBytes }
 
+// Items reads the file, item by item.
+func (f File) Items() iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		for batch := range f.Batches() {
+			for _, item := range batch.Items() {
+				if !yield(item) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Batches reads the file. What keeps it from being read is among the items.
 func (f File) Batches() iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Formats names the formats, the default first.
@@ -22,6 +23,8 @@ type Options struct {
 	// beside it sets SharesTerminal, and then leaves those results out.
 	Stderr         io.Writer
 	SharesTerminal bool
+	// ShowProgress says that Stderr is a terminal on which a line may come and go.
+	ShowProgress bool
 }
 
 // A format lays out one kind of report.
@@ -45,11 +48,12 @@ type Rendered struct {
 
 // A Writer writes one report.
 type Writer struct {
-	out    *bufio.Writer
-	stderr io.Writer
-	format format
-	spool  spool // the format's
-	last   spool // of AddLast
+	out      *bufio.Writer
+	stderr   io.Writer
+	progress progress
+	format   format
+	spool    spool // the format's
+	last     spool // of AddLast
 }
 
 // NewWriter starts a report. It fails only for a format that it does not know.
@@ -58,6 +62,9 @@ func NewWriter(out io.Writer, o Options) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), stderr: o.Stderr}
+	if o.ShowProgress {
+		w.progress = progress{terminal: o.Stderr, next: time.Now().Add(progressDelay)}
+	}
 	w.format = map[string]format{
 		"text":     &text{Options: o},
 		"jsonl":    &jsonLines{},
@@ -94,6 +101,9 @@ func (w *Writer) Render(r Result) Rendered {
 
 // Write does the other half of Add.
 func (w *Writer) Write(r Rendered) error {
+	if r.warning != "" || len(r.text) > 0 {
+		w.progress.erase()
+	}
 	if r.warning != "" {
 		// Results and errors stay in order where both go to one place.
 		if err := w.Flush(); err != nil {
@@ -113,6 +123,7 @@ func (w *Writer) Flush() error { return w.out.Flush() }
 // Close ends the report with its summary.
 func (w *Writer) Close(s Summary) error {
 	defer w.Discard()
+	w.progress.erase()
 	if err := w.writeLast(); err != nil {
 		return err
 	}
@@ -124,6 +135,7 @@ func (w *Writer) Close(s Summary) error {
 
 // Discard frees what a report holds, whether or not it was closed.
 func (w *Writer) Discard() {
+	w.progress.erase()
 	w.spool.discard()
 	w.last.discard()
 }
