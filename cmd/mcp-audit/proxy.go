@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/gate"
+	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/stdiogate"
@@ -131,6 +132,7 @@ func withGate(cmd *cli.Command, opts gate.Options, serve func(*gate.Gate) error)
 		defer file.Close()
 		opts.Record = file
 	}
+	gcpace.Relax()
 	g := gate.New(opts)
 	defer g.Close()
 	return serve(g)

@@ -48,8 +48,11 @@ func (l *Log) Decision(from Origin, e Entry) error {
 	if e.Contract != nil {
 		contractID = e.Contract.ID
 	}
-	result := report.NewCall(contractID, e.Proposal, e.Result, e.Assumed.Passed(e.Result)).AppendJSON(make([]byte, 0, 1024))
-	return l.event(TypeDecision, data.Raw("proposal", string(text)).Raw("result", string(result)))
+	result := report.NewCall(contractID, e.Proposal, e.Result, e.Assumed.Passed(e.Result))
+	return l.event(TypeDecision, data, func(event []byte) []byte {
+		event = append(append(event, `,"proposal":`...), text...)
+		return result.AppendJSON(append(event, `,"result":`...))
+	})
 }
 
 // redact also hides a value of the wrong kind on a selector's way, which may

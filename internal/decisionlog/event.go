@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
@@ -67,13 +68,13 @@ func (l *Log) Refusal(from Origin, r Refusal) error {
 	if r.Text != "" {
 		data.Int("bytes", len(r.Text)).Str("digest", digest([]byte(r.Text)))
 	}
-	return l.event(TypeRefusal, data)
+	return l.event(TypeRefusal, data, nil)
 }
 
 // Timeout logs that an allowed call outlasted its limit.
 func (l *Log) Timeout(from Origin, call Call, limit time.Duration) error {
 	data := call.describe(from.begin()).Str("decision", "DENY_TIMEOUT")
-	return l.event(TypeTimeout, data.Raw("timeout_seconds", strconv.FormatFloat(limit.Seconds(), 'f', -1, 64)))
+	return l.event(TypeTimeout, data.Raw("timeout_seconds", strconv.FormatFloat(limit.Seconds(), 'f', -1, 64)), nil)
 }
 
 // Approval logs who answered what.
@@ -83,7 +84,7 @@ func (l *Log) Approval(from Origin, call Call, a Approval) error {
 	if len(a.Granted) > 0 {
 		data.Strings("granted", a.Granted)
 	}
-	return l.event(TypeApproval, data)
+	return l.event(TypeApproval, data, nil)
 }
 
 func (o Origin) begin() *jsontree.Builder {
@@ -98,17 +99,24 @@ func (c Call) describe(data *jsontree.Builder) *jsontree.Builder {
 	return data.Str("request_id", c.RequestID).Str("method", c.Method).Str("capability", c.Capability).Str("binding", c.Binding)
 }
 
-func (l *Log) event(t Type, data *jsontree.Builder) error {
+// buffers spares each call the garbage of its event, which is most of what it would make.
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 8<<10)) }}
+
+// event writes an event. If more is set, it appends further members of the data.
+func (l *Log) event(t Type, data *jsontree.Builder, more func([]byte) []byte) error {
 	if l == nil {
 		return nil
 	}
-	const envelope = 512 // room for the attributes and the link
-	text := data.String()
-	event := append(make([]byte, 0, len(text)+envelope), eventStart+`,"id":"`...)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer) // a long event has outgrown it, and is not kept
+	event := append(*buffer, eventStart+`,"id":"`...)
 	event = append(append(append(event, rand.Text()...), `","source":`...), l.source...)
 	event = append(append(append(event, `,"type":"`...), t...), `","time":"`...)
 	event = time.Now().UTC().AppendFormat(event, time.RFC3339Nano)
-	event = append(append(event, `","datacontenttype":"application/json","data":`...), text...)
+	event = append(append(event, `","datacontenttype":"application/json","data":`...), data.String()...)
+	if more != nil {
+		event = append(more(event[:len(event)-1]), '}')
+	}
 	return l.append(event)
 }
 

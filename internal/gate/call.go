@@ -49,9 +49,7 @@ func (r *request) startCall(ctx context.Context, vet func(mcp.Call, jsontree.Val
 	}
 	g := r.gate
 	c := &call{request: r, Call: asked, vet: vet, consent: consent{RequestID: newRequestID()}}
-	if err := c.takeOwnKeys(); err != nil {
-		return r.invalid(err)
-	}
+	c.takeOwnKeys()
 	c.pinned = g.pinned(mcp.PrimitiveOf(c.Method), c.Name)
 	if c.capability = g.policy.Lookup(c.Method, c.Name); c.capability != nil {
 		c.limit = time.Duration(c.capability.MaxTimeoutSeconds * float64(time.Second))

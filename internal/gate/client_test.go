@@ -46,7 +46,6 @@ var uncheckable = []struct {
 	{"bad response", `{"jsonrpc":"2.0","id":1,"result":{"a":1,"a":2}}`, "", "-32600"},
 	{"no name", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{}}`, "1", "-32602"},
 	{"name is no label", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t\n"}}`, "1", "-32602"},
-	{"approval without its id", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t","_meta":{"mcp-audit/approval":"a.b.c"}}}`, "1", "-32602"},
 	{"unknown method", `{"jsonrpc":"2.0","id":1,"method":"Tools/Call","params":{"name":"pay"}}`, "1", "-32601"},
 	{"call without an id", `{"jsonrpc":"2.0","method":"tools/call","params":{"name":"t"}}`, "", ""},
 	{"subscription without an id", `{"jsonrpc":"2.0","method":"resources/subscribe","params":{"uri":"x://y"}}`, "", ""},
@@ -94,6 +93,13 @@ func TestDryRunPassesAllAndLogsTheTruth(t *testing.T) {
 	equal(t, r.logged("/result/decision"), "DENY_CONSENT DENY_CAPABILITY")
 	equal(t, strings.Contains(r.logged("/enforced"), "true"), false)
 	r.holds(r.notices(), `would deny tools/call "pay"`, `would hide the tool "other"`)
+}
+
+func TestADryRunTimesOnlyWhatItDecided(t *testing.T) {
+	r := newRig(t, "", Options{DryRun: true})
+	out := r.send(r.call(1, "t", strings.Repeat(`{"a":`, 110)+"1"+strings.Repeat("}", 110)))
+	equal(t, out.Action, Forward)
+	equal(t, out.request.timer, nil)
 }
 
 func TestDenialShapes(t *testing.T) {

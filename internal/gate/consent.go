@@ -2,6 +2,7 @@ package gate
 
 import (
 	"crypto/rand"
+	"strings"
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
@@ -14,8 +15,9 @@ import (
 
 // The keys of _meta in which a host with its own UI sends consent.
 const (
-	metaRequestID = "mcp-audit/request_id"
-	metaApproval  = "mcp-audit/approval"
+	metaPrefix    = "mcp-audit/"
+	metaRequestID = metaPrefix + "request_id"
+	metaApproval  = metaPrefix + "approval"
 )
 
 // consent is what a call has of a person's approval. It is stored as JSON with a retry.
@@ -28,27 +30,31 @@ type consent struct {
 
 func newRequestID() string { return rand.Text() }
 
-// takeOwnKeys reads what the call holds for the gate, and cuts that out of it.
-func (c *call) takeOwnKeys() error {
-	params, meta := c.message.Params, c.message.Meta()
-	var edits []jsontree.Edit
-	for _, key := range []string{metaRequestID, metaApproval} {
-		if v := meta.Get(key); v.Exists() {
-			if v.Str() == "" {
-				return v.Errorf("this must be a string that is not empty")
-			}
+// takeOwnMeta reads a host's consent, and returns the edits that cut it out.
+func (c *call) takeOwnMeta() (edits []jsontree.Edit) {
+	meta := c.message.Meta()
+	if sent := meta.Get(metaApproval); sent.Exists() {
+		c.asking.fromWire = true
+		if id := meta.Get(metaRequestID).Str(); id != "" && sent.Str() != "" {
+			c.consent = consent{RequestID: id, Approval: sent.Str()}
+		} else {
+			c.asking.advice = "An approval in _meta is a compact JWS in " + metaApproval + ", with the request_id that it was made for in " + metaRequestID + "."
+		}
+	}
+	for key, v := range meta.Members() {
+		if strings.HasPrefix(key, metaPrefix) {
 			edits = append(edits, jsontree.Remove(v))
 		}
 	}
-	if c.consent.Approval = meta.Get(metaApproval).Str(); c.consent.Approval != "" {
-		if c.consent.RequestID = meta.Get(metaRequestID).Str(); c.consent.RequestID == "" {
-			return meta.Errorf("%q needs %q, the request_id that was approved", metaApproval, metaRequestID)
-		}
-		c.asking.fromWire = true
-	}
 	if len(edits) > 0 && len(edits) == meta.Len() {
-		edits = []jsontree.Edit{jsontree.Remove(meta)}
+		return []jsontree.Edit{jsontree.Remove(meta)}
 	}
+	return edits
+}
+
+// takeOwnKeys reads what the call holds for the gate, and cuts that out of it.
+func (c *call) takeOwnKeys() {
+	params, edits := c.message.Params, c.takeOwnMeta()
 	requestState, responses := params.Get("requestState"), params.Get("inputResponses")
 	if c.gate.minted(requestState.Str()) {
 		c.asking.formState, c.asking.formAnswer = requestState.Str(), responses.Get(formKey)
@@ -62,7 +68,6 @@ func (c *call) takeOwnKeys() error {
 	if len(edits) > 0 && !c.gate.DryRun {
 		c.text = jsontree.Rewrite(c.message.Value, edits...)
 	}
-	return nil
 }
 
 func (c *call) spentKey() state.Key { return state.KeyOf(c.proposal.Binding().String()) }

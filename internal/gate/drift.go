@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// listTimeout bounds the wait for a handshake, or for all the pages of a list.
-	listTimeout = 30 * time.Second
+	// The wait for all the pages of a list is the call's own limit, within these bounds.
+	minPatience = 5 * time.Second
+	maxPatience = 30 * time.Second
 	maxPages    = 1000
 	// maxRelists stops a server that announces a change during every list.
 	maxRelists = 3
@@ -64,7 +65,7 @@ func (r *request) whenListed(ctx context.Context, pinned *policy.Capability, nex
 			select {
 			case <-handshake:
 			case <-ctx.Done():
-			case <-time.After(time.Until(r.arrived.Add(listTimeout))):
+			case <-time.After(time.Until(r.arrived.Add(maxPatience))):
 			}
 		}
 		return r.afterListing(ctx, pinned, r.arrived, next)
@@ -102,7 +103,11 @@ func (live liveDefinition) unreachable() error {
 
 // listAll reads every page of the server's list.
 func (r *request) listAll(ctx context.Context, list mcp.List, known pins) (found pins, life time.Duration, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("it did not answer %s within %v", list.Method, listTimeout))
+	limit := maxPatience
+	if r.call != nil {
+		limit = min(max(r.call.limit, minPatience), maxPatience)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer %s within %v", list.Method, limit))
 	defer cancel()
 	found, life = pins{}, forever
 	seen := map[string]bool{}

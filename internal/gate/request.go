@@ -62,7 +62,7 @@ func (r *request) forward() Outcome {
 		return Outcome{}
 	}
 	r.stage = forwarded
-	if r.call != nil && r.call.limit > 0 {
+	if r.call != nil && r.call.limit > 0 && r.call.proposal != nil { // a dry run forwards what is no call too
 		r.timer = time.AfterFunc(r.call.limit, r.call.expire)
 	}
 	return Outcome{Action: Forward, Text: r.text, request: r}

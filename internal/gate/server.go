@@ -146,6 +146,7 @@ func (s *Session) unreadable(text string, cause error) (string, bool) {
 	switch {
 	case isMessage && s.gate.DryRun, sound && m.Kind != mcp.Response:
 		s.gate.noteChange(m.Method)
+		s.askedForRoots(m)
 		return text, true
 	case isMessage:
 		s.gate.tell("dropped a message from the server: %v", cause)

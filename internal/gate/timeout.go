@@ -35,7 +35,7 @@ func (c *call) expire() {
 	g.record(out.Text)
 	c.wire.Expire(out)
 
-	ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), minPatience)
 	defer cancel()
 	_ = c.wire.ToServer(ctx, cancellation(c.replyID(), "max_timeout_seconds has passed")) // cancelling is best effort
 }

@@ -32,6 +32,9 @@ type shell struct {
 	operator func(string)
 	server   *child.Process
 	toServer outbox
+
+	intake   sync.Mutex // held while a client's message is taken in
+	closed   bool
 	held     sync.WaitGroup
 	progress chan struct{} // a held message has moved on
 
@@ -68,10 +71,18 @@ func Run(ctx context.Context, g *gate.Gate, server *exec.Cmd, in io.Reader, out 
 	case <-output:
 		code = process.Stop(child.Grace)
 	}
+	s.answerPending(ctx, output)
+	return code, nil
+}
+
+// answerPending gives an error for each request that the server, which has ended, left unanswered.
+func (s *shell) answerPending(ctx context.Context, output <-chan struct{}) {
 	// The client may not be reading, and must not keep a gate that was told to stop.
 	answered := start(func() {
 		<-output
-		for _, reply := range s.session.Abandon(fmt.Sprintf("the server exited with code %d before it answered", process.Wait())) {
+		s.closeIntake()
+		defer s.held.Wait() // they have yet to log how they ended
+		for _, reply := range s.session.Abandon(fmt.Sprintf("the server exited with code %d before it answered", s.server.Wait())) {
 			_ = s.ToClient(reply) // the client may be gone too
 		}
 	})
@@ -83,7 +94,6 @@ func Run(ctx context.Context, g *gate.Gate, server *exec.Cmd, in io.Reader, out 
 		case <-time.After(haste):
 		}
 	}
-	return code, nil
 }
 
 // start runs work in a goroutine, and closes the channel when it is done.
@@ -101,6 +111,7 @@ func start(work func()) <-chan struct{} {
 func (s *shell) windDown(output <-chan struct{}) int {
 	s.session.Leave()
 	sent := start(func() {
+		s.closeIntake()
 		s.held.Wait()
 		<-s.toServer.flushed()
 	})
@@ -130,6 +141,11 @@ func (s *shell) readClient(ctx context.Context, in io.Reader) {
 		s.act(s.session.Refuse(gate.Refusal{Message: fmt.Sprintf("%v, %d MiB", err, jsontree.MaxBytes>>20)}), "")
 	}
 	eachLine(in, tooLong, func(text, ending string) {
+		s.intake.Lock()
+		defer s.intake.Unlock()
+		if s.closed {
+			return
+		}
 		message := gate.Inbound{Text: text, Wire: s}
 		if strings.IndexByte(text, '\r') >= 0 {
 			message.Vet = refuseCarriageReturn
@@ -147,6 +163,12 @@ func (s *shell) readClient(ctx context.Context, in io.Reader) {
 			}
 		})
 	})
+}
+
+func (s *shell) closeIntake() {
+	s.intake.Lock()
+	defer s.intake.Unlock()
+	s.closed = true
 }
 
 // refuseCarriageReturn stops white space that some servers take for the end of
