@@ -96,3 +96,8 @@ func (s Schemas) around(keywords ...string) (counts []int) {
 	}
 	return counts
 }
+
+// HoldsMembers reports whether a schema of the place describes an object.
+func (p Place) HoldsMembers() bool {
+	return p.schemas.has("properties", "additionalProperties", "propertyNames", "maxProperties")
+}

@@ -81,9 +81,19 @@ func (p *prover) proves(known []premise, goal jsontree.Value) bool {
 		return false
 	}
 	for keyword := range goal.Members() {
-		if !p.provesKeyword(known, goal, keyword) {
+		if Asserts(keyword) && !p.provesKeyword(known, goal, keyword) {
 			return false
 		}
+	}
+	return true
+}
+
+// Asserts reports whether a keyword, by standing in a schema, can make a value fail.
+func Asserts(keyword string) bool {
+	switch keyword {
+	case "$schema", "$id", "$anchor", "$comment", "$defs", "definitions",
+		"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly":
+		return false
 	}
 	return true
 }
@@ -102,8 +112,6 @@ func (p *prover) provesKeyword(known []premise, goal jsontree.Value, keyword str
 	want := goal.Get(keyword)
 	some := func(holds func(premise) bool) bool { return slices.ContainsFunc(known, holds) }
 	switch keyword {
-	case "$schema", "$comment", "$defs", "definitions", "$anchor", "title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly":
-		return true
 	case "format":
 		return !p.formatAsserted || some(sharing(goal, keyword))
 	case "type":

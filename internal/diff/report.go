@@ -1,0 +1,129 @@
+package diff
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+)
+
+// maxShownBytes is the longest string that a report for people shows in a witness.
+const maxShownBytes = 200
+
+// line is a change as a script reads it.
+type line struct {
+	File    string           `json:"file,omitempty"`
+	Server  string           `json:"server_id,omitempty"`
+	Pointer string           `json:"pointer"`
+	Effect  Effect           `json:"effect"`
+	Message string           `json:"message"`
+	Witness json.RawMessage  `json:"witness"`
+	Assumed []audit.Decision `json:"assumed,omitempty"`
+}
+
+// Write writes the whole report, and returns how many changes are not safe. With
+// several contracts, a script is told which one each change is in.
+func Write(w *report.Writer, problems []report.Result, changes []*Change, several bool) (findings int, err error) {
+	for _, problem := range problems {
+		if err := w.Add(problem); err != nil {
+			return 0, err
+		}
+	}
+	counts := map[Effect]int{}
+	for _, c := range changes {
+		counts[c.Effect]++
+		result, err := c.result(several)
+		if err == nil {
+			err = w.Add(result)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return counts[Widens] + counts[Unknown], w.Close(summarize(len(changes), counts))
+}
+
+func (c *Change) result(several bool) (report.Result, error) {
+	at := c.Near.Errorf("")
+	finding := report.Finding{File: c.File, Line: at.Line, Column: at.Column, Rule: string(c.Effect), Subject: c.Subject, Message: c.Message}
+	data := line{Pointer: c.Pointer, Effect: c.Effect, Message: strings.TrimPrefix(c.Subject+": "+c.Message, ": ")}
+	if several {
+		data.File, data.Server = c.File, c.Server
+	}
+	if c.Effect.Safe() {
+		return report.NewItem(report.Note, finding, data), nil
+	}
+	if c.Witness != nil {
+		text, err := c.Witness.Proposal.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		data.Witness, finding.Details = text, c.witnessLines(jsontree.Reparse(string(text)))
+		if c.Witness.ConsentAssumed {
+			data.Assumed = []audit.Decision{audit.DenyConsent}
+		}
+	} else if c.Effect == Widens {
+		finding.Details = []string{"no witness: " + c.WhyNoWitness()}
+		data.Message += " (" + finding.Details[0] + ")"
+	}
+	return report.NewItem(report.Fail, finding, data), nil
+}
+
+func (c *Change) witnessLines(proposal jsontree.Value) []string {
+	call := "now allowed: "
+	if c.Witness.ConsentAssumed {
+		call = "now allowed, once signed: "
+	}
+	failure := c.Witness.Denial.Failures[0]
+	return []string{
+		call + proposal.Get("capability_name").Str() + " " + shortened(proposal.Get("arguments")),
+		"was " + string(failure.Decision) + ": " + failure.Message,
+		"witness: " + shortened(proposal),
+	}
+}
+
+// shortened cuts the padding of a large payload, which -f jsonl has in full.
+func shortened(v jsontree.Value) string {
+	var edits []jsontree.Edit
+	var visit func(jsontree.Value)
+	visit = func(v jsontree.Value) {
+		switch {
+		case v.Kind() == jsontree.String && len(v.Str()) > maxShownBytes:
+			edits = append(edits, jsontree.Replace(v, jsontree.Quote(fmt.Sprintf("%.24s... (%d bytes)", v.Str(), len(v.Str())))))
+		case v.Kind() == jsontree.Array && v.Len() > maxShownBytes/8:
+			edits = append(edits, jsontree.Replace(v, jsontree.QuoteAll([]string{fmt.Sprintf("... (%d elements)", v.Len())})))
+		default:
+			for _, child := range v.Children() {
+				visit(child)
+			}
+		}
+	}
+	visit(v)
+	return jsontree.Rewrite(v, edits...)
+}
+
+func summarize(total int, counts map[Effect]int) report.Summary {
+	s := report.Summary{Counts: []report.Count{{Name: "changes", Value: float64(total)}}}
+	var parts []string
+	for _, effect := range []Effect{Widens, Unknown, Narrows, Neutral} {
+		n := counts[effect]
+		if s.Counts = append(s.Counts, report.Count{Name: string(effect), Value: float64(n)}); n > 1 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, strings.TrimSuffix(string(effect), "s")))
+		} else if n == 1 {
+			parts = append(parts, "1 "+string(effect))
+		}
+	}
+	headline := plain.Count(total, "change") + ": " + strings.Join(parts, ", ")
+	switch {
+	case total == 0:
+		headline = "no changes"
+	case counts[Widens]+counts[Unknown] == 0:
+		headline += "; nothing new is allowed"
+	}
+	s.Lines = []string{headline}
+	return s
+}
