@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/input"
@@ -63,13 +64,15 @@ func runCheck(_ context.Context, cmd *cli.Command) error {
 	return outcome(tally, tally.Denied)
 }
 
+var errNothingChecked = errors.New("nothing was checked: the input holds no MCP call")
+
 // outcome turns a tally, and the findings among it, into the exit code.
 func outcome(tally check.Tally, findings int) error {
 	switch {
 	case tally.Invalid > 0:
 		return errIncomplete
 	case tally.Calls() == 0:
-		return errors.New("nothing was checked: the input holds no MCP call")
+		return errNothingChecked
 	case findings > 0:
 		return errFinding
 	}
@@ -108,13 +111,22 @@ func inputFiles(cmd *cli.Command, checker *check.Checker) ([]input.File, error) 
 	if !cmd.Args().Present() {
 		return nil, usageError(cmd, "name an input: a file, a directory, or - for standard input")
 	}
+	except, err := ownFiles(cmd, cmd.Args().Slice(), checker.Contracts)
+	return input.Files(cmd.Args().Slice(), except...), err
+}
+
+// ownFiles lists the files of a command that are no inputs. Its report may
+// replace none that it reads.
+func ownFiles(cmd *cli.Command, inputs []string, sets ...*contractset.Set) ([]string, error) {
 	others := []string{cmd.String("context")}
-	for _, entry := range checker.Contracts.Entries {
-		others = append(others, entry.File)
+	for _, set := range sets {
+		for _, entry := range set.Entries {
+			others = append(others, entry.File)
+		}
 	}
 	output := cmd.String("output")
-	if input.IsAmong(output, slices.Concat(others, cmd.Args().Slice())) {
+	if input.IsAmong(output, slices.Concat(others, inputs)) {
 		return nil, usageError(cmd, "the report would overwrite %s, which the command reads", output)
 	}
-	return input.Files(cmd.Args().Slice(), append(others, output)...), nil
+	return append(others, output), nil
 }

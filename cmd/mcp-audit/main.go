@@ -21,6 +21,8 @@ func commands() []*cli.Command {
 		checkCommand(),
 		freezeCommand(),
 		driftCommand(),
+		testCommand(),
+		diffCommand(),
 		validateCommand(),
 		bindCommand(),
 		keygenCommand(),

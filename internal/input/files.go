@@ -53,7 +53,7 @@ func search(root, relative string, except []string) (files []File) {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			files = append(files, search(root, below, except)...)
-		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && !IsAmong(path, except):
+		case HasExtension(path) && !IsAmong(path, except):
 			files = append(files, File{Name: filepath.ToSlash(path), Relative: filepath.ToSlash(below)})
 		}
 	}
@@ -85,4 +85,9 @@ func unreadable(err error) Item {
 		err = pathErr.Err
 	}
 	return fileFault(Place{}, err.Error())
+}
+
+// HasExtension reports whether a file of this name counts as an input in a directory.
+func HasExtension(name string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
 }

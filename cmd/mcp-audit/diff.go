@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/mcpaudit/mcp-audit/internal/check"
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/diff"
+	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/report"
+)
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "diff",
+		Usage:     "tell whether a change to a contract lets anything new through",
+		ArgsUsage: "OLD NEW",
+		Description: "OLD and NEW are contracts, or directories of them. Each change widens, narrows, is neutral or is\n" +
+			"unknown. A widening comes with a witness: a call that OLD denies and NEW allows.\n" +
+			"Exit 1 if a change widens or is unknown.\n\n" +
+			"Examples:\n  git show main:contract.json | mcp-audit diff - contract.json\n" +
+			"  mcp-audit diff --calls recordings/ -f markdown base/contracts/ contracts/",
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringSliceFlag{Name: "calls", Usage: "real calls in `INPUT` for witnesses to start from; may repeat", TakesFile: true},
+			&cli.StringFlag{Name: "server", Usage: "the server `ID` of those calls that name none"},
+		}, reportFlags("accepted as in check; every change is shown anyway")),
+		Action: runDiff,
+	}
+}
+
+func runDiff(_ context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 2 {
+		return usageError(cmd, "name two contracts, or two directories of them: OLD and NEW")
+	}
+	before, errOld := contractset.Load(cmd.Args().Get(0))
+	after, errNew := contractset.Load(cmd.Args().Get(1))
+	if err := errors.Join(errOld, errNew); err != nil {
+		return err
+	}
+	except, err := ownFiles(cmd, cmd.StringSlice("calls"), before, after)
+	if err != nil {
+		return err
+	}
+	checker := &check.Checker{Contracts: after}
+	checker.Context.ServerID = cmd.String("server")
+	calls, problems := diff.ReadCalls(checker, input.Files(cmd.StringSlice("calls"), except...))
+
+	var changes []*diff.Change
+	several := slices.ContainsFunc(cmd.Args().Slice(), isDirectory)
+	if several {
+		changes = diff.Sets(before, after, calls)
+	} else {
+		changes = diff.Contracts(before.Entries[0], after.Entries[0], calls)
+	}
+	findings := 0
+	err = writeReport(cmd, func(w *report.Writer) (err error) {
+		findings, err = diff.Write(w, problems, changes, several)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(problems) > 0:
+		return errIncomplete
+	case findings > 0:
+		return errFinding
+	}
+	return nil
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
