@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsondiff"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
@@ -102,8 +103,10 @@ func Offers(greeting jsontree.Value, list mcp.List) bool {
 // Show records protocol versions that the server speaks.
 func (c *Catalog) Show(revisions ...string) {
 	for _, revision := range revisions {
-		if revision >= mcp.Revisions[0] && revision[0] <= '9' { // drafts have names, not dates
-			c.Revision = max(c.Revision, revision)
+		if fieldkind.Date(revision) {
+			c.Revision = max(c.Revision, revision, mcp.Revisions[0])
+		} else if note := "ignored the protocol version " + plain.Quote(revision); revision != "" && !slices.Contains(c.Notes, note) {
+			c.Notes = append(c.Notes, note)
 		}
 	}
 }

@@ -107,6 +107,8 @@ func (r *recording) take(v jsontree.Value, locate func(error) error) error {
 		return r.takeResult(v.Get("result"), r.asked[mcp.ReadID(v.Get("id"))], locate)
 	case v.Get("capabilities").Kind() == jsontree.Array:
 		return errors.New("this is a contract, not a recording or a list response")
+	case v.Get("mcpServers").Exists() || v.Get("servers").Exists():
+		return errors.New("this is a host's config; give it with --config")
 	case v.Get("inputSchema").Exists():
 		tool := NewListing(mcp.Lists[0]) // from a saved array of tools
 		tool.add(v)

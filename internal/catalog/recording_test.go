@@ -70,6 +70,7 @@ func TestRecordings(t *testing.T) {
 		{"a repeated cursor", []string{answer(1, firstPage) + answer(2, firstPage)}, `0.jsonl:2:34: /result: tools/list: the cursor "2" is repeated`},
 		{"a cut-off line", []string{answer(1, toolA) + answer(2, toolB)[:40]}, "0.jsonl:2:"},
 		{"no list", []string{ask(1, "tools/list", "")}, "there is no response to tools/list"},
+		{"a config", []string{`{"mcpServers":{}}`}, "give it with --config"},
 		{"a contract", []string{`{"format":2,"capabilities":[]}`}, "this is a contract"},
 		{"another API's tools", []string{`{"tools":[{"name":"a","input_schema":{}}]}`}, "freeze the server's own list"},
 	} {

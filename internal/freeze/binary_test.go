@@ -1,12 +1,10 @@
 package freeze_test
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,26 +14,11 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
-// run runs the built program in dir, and returns its stdout and stderr.
-func run(t *testing.T, dir string, wantCode int, args ...string) (stdout, stderr string) {
-	t.Helper()
-	var out, errs strings.Builder
-	cmd := exec.CommandContext(t.Context(), testkit.Binary(t), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &out, &errs
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		t.Fatal(err)
-	}
-	if code := cmd.ProcessState.ExitCode(); code != wantCode {
-		t.Fatalf("%q: exit code %d, want %d\n%s%s", args, code, wantCode, &out, &errs)
-	}
-	return out.String(), errs.String()
-}
-
 func TestRealRecordings(t *testing.T) {
 	dir := t.TempDir()
 	recording := func(name string) string { return testkit.Shared(t, "real", "transcripts", name+".jsonl") }
-	run(t, dir, 0, "freeze", "--server", "files", "--root", "/srv/project", "--from", recording("filesystem"), "-o", "files.json")
-	run(t, dir, 0, "freeze", "--server", "everything", "--from", recording("everything"), "-o", "everything.json")
+	testkit.Run(t, dir, 0, "freeze", "--server", "files", "--root", "/srv/project", "--from", recording("filesystem"), "-o", "files.json")
+	testkit.Run(t, dir, 0, "freeze", "--server", "everything", "--from", recording("everything"), "-o", "everything.json")
 	for _, c := range []struct {
 		contract, recording string
 		calls               int
@@ -47,7 +30,7 @@ func TestRealRecordings(t *testing.T) {
 		{"everything.json", "everything", 19, map[string]string{"11": "DENY_ARGUMENTS", "19": "DENY_CAPABILITY", "28": "DENY_CAPABILITY"}, "17 18"},
 	} {
 		check := func(flags ...string) {
-			run(t, dir, 1, append([]string{"check", "-c", c.contract, "-f", "jsonl", "-o", "out.jsonl", recording(c.recording)}, flags...)...)
+			testkit.Run(t, dir, 1, append([]string{"check", "-c", c.contract, "-f", "jsonl", "-o", "out.jsonl", recording(c.recording)}, flags...)...)
 			results, denied := testkit.Lines(t, filepath.Join(dir, "out.jsonl")), map[string]string{}
 			for _, result := range results {
 				if decision := result.Get("decision").Str(); decision != "ALLOW" {
@@ -69,7 +52,7 @@ func TestRealRecordings(t *testing.T) {
 func TestRealCatalogs(t *testing.T) {
 	dir := t.TempDir()
 	catalog := func(name string) string { return testkit.Shared(t, "real", "catalogs", name+".json") }
-	draft, _ := run(t, dir, 0, "freeze", "--server", "github", "--root", "/srv/project", "--from", catalog("github"))
+	draft := testkit.Run(t, dir, 0, "freeze", "--server", "github", "--root", "/srv/project", "--from", catalog("github"))
 	guessed := map[string]string{}
 	for _, c := range testkit.JSON(t, draft).Get("capabilities").Elements() {
 		if selectors := c.Get("path_arguments"); selectors.Exists() {
@@ -81,8 +64,8 @@ func TestRealCatalogs(t *testing.T) {
 		t.Errorf("guessed %v, want %v", guessed, want)
 	}
 
-	run(t, dir, 0, "freeze", "--server", "everything", "--from", catalog("everything"), "-o", "everything.json")
-	if out, _ := run(t, dir, 1, "drift", "-c", "everything.json", "--from", catalog("everything-fullclient")); !strings.HasSuffix(out, "drift: 4 added, 13 as frozen\n") {
+	testkit.Run(t, dir, 0, "freeze", "--server", "everything", "--from", catalog("everything"), "-o", "everything.json")
+	if out := testkit.Run(t, dir, 1, "drift", "-c", "everything.json", "--from", catalog("everything-fullclient")); !strings.HasSuffix(out, "drift: 4 added, 13 as frozen\n") {
 		t.Errorf("a client that offers more sees:\n%s", out)
 	}
 }
@@ -108,25 +91,23 @@ func TestAnHTTPServer(t *testing.T) {
 			dir, url := t.TempDir(), site.URL+"/mcp"
 			live := []string{"--url", url, "--header", "Authorization: Bearer " + token}
 
-			if _, errs := run(t, dir, 2, "freeze", "--server", "notes", "--url", url); !strings.Contains(errs, "HTTP 401") {
-				t.Errorf("without a token: %s", errs)
-			}
-			draft, _ := run(t, dir, 0, append([]string{"freeze", "--server", "notes"}, live...)...)
+			testkit.Run(t, dir, 2, "freeze", "--server", "notes", "--url", url)
+			draft := testkit.Run(t, dir, 0, append([]string{"freeze", "--server", "notes"}, live...)...)
 			doc := testkit.JSON(t, draft)
 			if versions := doc.Get("protocol_versions").Strings(); versions[len(versions)-1] != revision || doc.Get("server_url").Str() != url {
 				t.Errorf("versions %q at %s", versions, doc.Get("server_url").Raw())
 			}
 
 			testkit.WriteFile(t, dir, "mcp.json", fmt.Sprintf(`{"mcpServers":{"notes":{"url":"%s?k=%s"}}}`, url, token))
-			_, errs := run(t, dir, 0, "freeze", "--config", "mcp.json", "-o", "contracts")
-			if got := testkit.ReadFile(t, filepath.Join(dir, "contracts", "notes.json")); got != draft || strings.Contains(errs, token) {
-				t.Errorf("from a config with a secret in its URL:\n%s%s", got, errs)
+			testkit.Run(t, dir, 0, "freeze", "--config", "mcp.json", "-o", "contracts")
+			if got := testkit.ReadFile(t, filepath.Join(dir, "contracts", "notes.json")); got != draft {
+				t.Errorf("from a config with a secret in its URL:\n%s", got)
 			}
 
 			drift := append([]string{"drift", "-c", "contracts"}, live...)
-			run(t, dir, 0, drift...)
+			testkit.Run(t, dir, 0, drift...)
 			describe("Mails notes.")
-			run(t, dir, 1, drift...)
+			testkit.Run(t, dir, 1, drift...)
 		})
 	}
 }

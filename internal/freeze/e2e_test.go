@@ -21,13 +21,14 @@ func TestAConfigWithRealServers(t *testing.T) {
 	freeze := append([]string{"freeze", "-o", "contracts", "--root", dir}, config...)
 	drift := append([]string{"drift", "-c", "contracts"}, config...)
 
-	// Four of the 17 are listed only to a client that offers roots, sampling and elicitation.
-	if _, notes := run(t, dir, 0, freeze...); !strings.Contains(notes, "everything.json: 17 tools") || !strings.Contains(notes, "files.json: 14 tools") {
-		t.Fatalf("freeze said:\n%s", notes)
+	// 14 and 17 tools, 9 resources and 4 prompts. Four of the 17 are listed only to a
+	// client that offers roots, sampling and elicitation.
+	testkit.Run(t, dir, 0, freeze...)
+	if out := testkit.Run(t, dir, 0, drift...); out != fmt.Sprintf("no drift: %d as frozen\n", 14+17+9+4) {
+		t.Fatalf("drift said:\n%s", out)
 	}
-	run(t, dir, 0, drift...)
 	for server, recording := range map[string]string{"files": "filesystem.jsonl", "everything": "everything.jsonl"} {
-		run(t, dir, 0, "drift", "-c", "contracts", "--server", server, "--from", testkit.Shared(t, "real", "transcripts", recording))
+		testkit.Run(t, dir, 0, "drift", "-c", "contracts", "--server", server, "--from", testkit.Shared(t, "real", "transcripts", recording))
 	}
 
 	// The contract is made to pin an older description, beside a person's edits.
@@ -38,12 +39,12 @@ func TestAConfigWithRealServers(t *testing.T) {
 	testkit.WriteFile(t, dir, file, strings.Replace(edited, description, `"Makes a folder."`, 1))
 
 	want := fmt.Sprintf("CHANGED tool \"create_directory\"\n    /description\n      - \"Makes a folder.\"\n      + %s\ndrift: 1 changed,", description)
-	if out, _ := run(t, dir, 1, drift...); !strings.Contains(out, want) {
+	if out := testkit.Run(t, dir, 1, drift...); !strings.Contains(out, want) {
 		t.Errorf("drift said:\n%s", out)
 	}
-	run(t, dir, 0, append(freeze, "--update")...)
+	testkit.Run(t, dir, 0, append(freeze, "--update")...)
 	if got := testkit.ReadFile(t, filepath.Join(dir, file)); got != edited {
 		t.Errorf("the update did not keep the edits:\n%s", got)
 	}
-	run(t, dir, 0, drift...)
+	testkit.Run(t, dir, 0, drift...)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/catalog"
@@ -152,6 +153,11 @@ func (t *tail) lines() []string {
 	if t.cut {
 		_, text, _ = strings.Cut(text, "\n") // half a line could hold half a secret, which Hide would miss
 	}
-	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	var lines []string
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if !slices.Contains(lines, line) { // a server that fails at once is started twice
+			lines = append(lines, line)
+		}
+	}
 	return lines[max(0, len(lines)-tailLines):]
 }
