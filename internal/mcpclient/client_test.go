@@ -28,6 +28,9 @@ func TestMain(m *testing.M) {
 	switch name := os.Getenv(serverVariable); name {
 	case "":
 		os.Exit(m.Run())
+	case "sdk-late":
+		time.Sleep(probeWait + time.Second)
+		fallthrough
 	case "sdk":
 		_ = sdkServer().Run(context.Background(), &sdk.StdioTransport{}) // it ends with its input
 	default:
@@ -75,6 +78,7 @@ func TestTheGoSDK(t *testing.T) {
 		asked, shown string
 	}{
 		"stdio":                 {started("sdk"), "", mcp.Modern},
+		"stdio, slow to start":  {started("sdk-late"), "", mcp.Modern},
 		"stdio, modern":         {started("sdk"), mcp.Modern, mcp.Modern},
 		"stdio, legacy":         {started("sdk"), "2025-11-25", "2025-11-25"},
 		"stdio, the oldest":     {started("sdk"), "2024-11-05", "2024-11-05"},
