@@ -35,7 +35,7 @@ func (c *Case) explain(call *report.Call) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%-11s %s", fact[0]+":", fact[1]))
 	}
 	for i, check := range audit.Denials() {
-		lines = append(lines, fmt.Sprintf("%2d. %-14s %s", i+1, checkName(check), c.outcome(check)))
+		lines = append(lines, fmt.Sprintf("%2d. %-14s %s", i+1, checkName(check), c.outcome(check, f, capability)))
 	}
 	return append(lines, disclaimer)
 }
@@ -48,15 +48,17 @@ func checkName(check audit.Decision) string {
 // needNoCapability are the checks that run even for a call that has none.
 var needNoCapability = []audit.Decision{audit.DenyProtocol, audit.DenyHostBinding, audit.DenyServerBinding, audit.DenySession, audit.DenyCallBudget}
 
-func (c *Case) outcome(check audit.Decision) string {
+func (c *Case) outcome(check audit.Decision, f proposal.Fields, capability *policy.Capability) string {
 	failure, failed := failureOf(c.Result, check)
 	switch {
 	case failed:
 		return string(check) + ": " + failure.Message
-	case c.Contract == nil, c.Result.Failed(audit.DenyCapability) && !slices.Contains(needNoCapability, check):
+	case c.Contract == nil, capability == nil && !slices.Contains(needNoCapability, check):
 		return "not run"
 	case slices.Contains(c.Assumed, check):
 		return "assumed"
+	case check == audit.DenyDrift && (capability.Definition == nil || f.DefinitionDigest == nil):
+		return "nothing to compare"
 	case c.partial() && slices.Contains(needArguments, check):
 		return "passed, as logged"
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -44,7 +45,7 @@ func (j *judge) item(item input.Item) *Case {
 }
 
 func (j *judge) proposal(c *Case, p *proposal.Proposal) error {
-	f := p.Fields()
+	f := *sealed.Open(p) // fields are only ever replaced, so they need no deep copy
 	c.Contract, c.Proposal = j.Contracts.Route(f.ServerID), p
 	changed := j.state(&f)
 	if j.AsRun && c.Contract != nil {

@@ -2,11 +2,13 @@ package report
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -32,7 +34,7 @@ type Call struct {
 
 // NewCall describes the result that the contract with this id gave for p.
 func NewCall(contractID string, p *proposal.Proposal, result audit.Result, assumed []audit.Decision) *Call {
-	f := p.Fields()
+	f := sealed.Open(p)
 	return &Call{
 		RequestID: f.RequestID, ServerID: f.ServerID, Method: f.Method, Capability: f.CapabilityName,
 		Result: result, Assumed: assumed, PayloadDigest: p.PayloadDigest(), Binding: p.Binding(), ContractID: contractID,
@@ -58,6 +60,9 @@ func (c *Call) Finding() Finding {
 			failure.Message = "also " + string(failure.Decision) + ": " + failure.Message
 		}
 		reasons = append(reasons, failure.Message)
+	}
+	if slices.Contains(c.Assumed, audit.DenyConsent) {
+		reasons = append(reasons, "consent is assumed")
 	}
 	if c.Partial {
 		reasons = append(reasons, "judged in part, as the log hides some of its arguments")
