@@ -34,7 +34,9 @@ func (j *judge) item(item input.Item) *Case {
 	case item.Proposal != nil:
 		err = j.proposal(c, item.Proposal)
 	case item.Call != nil:
-		err = j.recorded(c, item.Call)
+		if err = j.recorded(c, item.Call); err != nil {
+			err = aboutCall(item.Call, err)
+		}
 	case item.Logged != nil:
 		err = j.logged(c, item.Logged)
 	}

@@ -2,13 +2,16 @@ package check
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
@@ -48,6 +51,24 @@ func (j *judge) recorded(c *Case, call *input.Call) (err error) {
 		return j.judge(c, f)
 	}
 	return j.inRun(c, f, turn{run: j.run, key: strconv.Itoa(call.Position), retryOf: strconv.Itoa(call.RetryOf)})
+}
+
+// aboutCall rewords the faults of a proposal that was made from a call: their
+// pointers lead nowhere in the recording.
+func aboutCall(call *input.Call, err error) error {
+	var faults []error
+	for _, fault := range jsontree.Errors(err) {
+		about := ""
+		switch field := strings.TrimPrefix(fault.Pointer, "/"); field {
+		case "", "arguments":
+		case "capability_name":
+			about = "the name " + plain.Quote(call.Call.Name) + " "
+		default:
+			about = "the call's " + field + " "
+		}
+		faults = append(faults, errors.New(about+fault.Message))
+	}
+	return errors.Join(faults...)
 }
 
 // hasTool reports whether a server itself has a tool of this name, as one does

@@ -149,6 +149,7 @@ var inputs = []struct {
 	{"Claude Desktop", []string{`2026-12-01T10:00:00Z [fs] [info] Message from client: method="tools/call" id=3`, "2026 more"}, []string{"1:1 : this is a log of Claude Desktop…"}},
 	{"a host's config", []string{`{"mcpServers":{}}`}, []string{"1:1 : this is a host's list of servers…"}},
 	{"no shape", []string{`{"tool":"a"}`}, []string{`1:1 : no known shape has these keys: "tool";…`}},
+	{"old line ends", []string{"{}\r{}\r"}, []string{"1:1 : the lines end in a bare carriage return…"}},
 	{"UTF-16 without a mark", []string{"{\x00}\x00"}, []string{"1:1 : this looks like UTF-16…"}},
 }
 
