@@ -2,25 +2,35 @@ package input
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/mcpaudit/mcp-audit/internal/fading"
 	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 
 // hookInput reads what Claude Code sends to a hook.
-type hookInput struct{}
+type hookInput struct {
+	// announced holds the ids of calls that a later event may repeat.
+	announced fading.Map[string, struct{}]
+}
 
 func isHookInput(v jsontree.Value) bool {
 	return hasAny(v, "hook_event_name", "tool_input") || hasAny(v, "tool_name") && !hasAny(v, "type")
 }
 
-func (hookInput) read(v jsontree.Value, out *sequence) {
-	event, name := v.Get("hook_event_name"), v.Get("tool_name").Str()
-	// Later events repeat the call.
-	if event.Str() != "" && event.Str() != "PreToolUse" || isBuiltIn(name) {
+func (h *hookInput) read(v jsontree.Value, out *sequence) {
+	event, id := v.Get("hook_event_name").Str(), v.Get("tool_use_id").Str()
+	_, repeated := h.announced.Get(id)
+	first := event == "" || event == "PreToolUse"
+	// The events about permission come between two others, and may have no id.
+	if isBuiltIn(v.Get("tool_name").Str()) || !first && (repeated || strings.HasPrefix(event, "Permission") || !hasAny(v, "tool_name", "tool_input")) {
 		out.skip()
 		return
+	}
+	if first {
+		h.announced.Set(strings.Clone(id), struct{}{})
 	}
 	out.toolCall(v, toolFields{id: "tool_use_id", name: "tool_name", arguments: "tool_input"})
 }

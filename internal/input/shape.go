@@ -29,7 +29,7 @@ var (
 		{"a JSON-RPC message", "JSON-RPC messages", isJSONRPC, func() reader { return new(recording) }},
 		{"an event of a decision log", "a decision log", decisionlog.IsEvent, func() reader { return events{} }},
 		{"a HAR archive", "a HAR archive", isHAR, func() reader { return har{} }},
-		{"the input of a Claude Code hook", "the inputs of a Claude Code hook", isHookInput, func() reader { return hookInput{} }},
+		{"the input of a Claude Code hook", "the inputs of a Claude Code hook", isHookInput, func() reader { return new(hookInput) }},
 		transcripts,
 		messages,
 		{"a bare call", "bare calls", isBareCall, func() reader { return bareCalls{} }},
