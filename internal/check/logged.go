@@ -125,9 +125,10 @@ func (c *Case) consentStands() bool {
 	if l.ContractID == c.Contract.Policy.ID || l.Result.Failed(audit.DenyConsent) || f.ApprovalSpent {
 		return false
 	}
-	if f.UserApproved {
-		return f.ApprovalBinding == l.Binding
+	if f.UserApproved && f.ApprovalBinding == l.Binding || f.Approval != "" && l.Approved {
+		return true
 	}
+	// The gate logs no approval that came with a call and did not serve.
 	_, claims, err := approval.Open(f.Approval, c.Contract.Policy.Approvers)
 	return err == nil && claims.Binding == l.Binding.String()
 }

@@ -36,6 +36,11 @@ func logOf(t *testing.T, contract string, decisions ...decision) input.File {
 			Contract: old.Policy, Proposal: p, Result: audit.Decide(old.Contract, p), RetryOf: d.retryOf,
 			Assumed: facts.Assumed{audit.DenyHostBinding, audit.DenyTimeout},
 		}
+		if p.Fields().Approval != "" && entry.Result.Allowed() && entry.Result.Consent != audit.NoConsent {
+			if err := log.Approval(decisionlog.Origin{Run: d.run}, decisionlog.Call{Binding: p.Binding().String()}, decisionlog.Approval{Approved: true}); err != nil {
+				t.Fatal(err)
+			}
+		}
 		if err := log.Decision(decisionlog.Origin{Run: d.run}, entry); err != nil {
 			t.Fatal(err)
 		}
@@ -58,14 +63,18 @@ func TestLogUnderAnotherContract(t *testing.T) {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	signing := `"approvers":[{"kty":"OKP","crv":"Ed25519","kid":"k","x":"` + base64.RawURLEncoding.EncodeToString(key.Public().(ed25519.PublicKey)) + `"}],` +
 		tool(`"effect":"write","approval_mode":"signed"`)
-	token, err := approval.Sign(key, "k", approval.Claims{
-		Binding: testkit.Proposal(t, `"request_id":"a1"`).Binding().String(), Contract: testkit.Contract(t, signing).ID(),
-		Method: "tools/call", IssuedAt: 1767225600, Expires: 1767225660,
-	})
-	if err != nil {
-		t.Fatal(err)
+	signedFor := func(contract string) decision {
+		token, err := approval.Sign(key, "k", approval.Claims{
+			Binding: testkit.Proposal(t, `"request_id":"a1"`).Binding().String(), Contract: testkit.Contract(t, contract).ID(),
+			Method: "tools/call", IssuedAt: 1767225600, Expires: 1767225660,
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return nth("a", 1, now, `"approval":"`+token+`"`)
 	}
-	signed := nth("a", 1, now, `"approval":"`+token+`"`)
+	modern := `"protocol_versions":["2026-07-28"],` + signing
+	signed := signedFor(signing)
 	for _, test := range []struct {
 		name, old, next string
 		log             []decision
@@ -84,6 +93,9 @@ func TestLogUnderAnotherContract(t *testing.T) {
 		{"facts that were seen stay", "", `"protocol_versions":["2026-07-28"]`, []decision{nth("a", 1)}, "ALLOW", "PROTOCOL"},
 		{"a signed approval stands, once", signing, `"version":"2",` + signing,
 			[]decision{signed, {run: "a", proposal: testkit.Merge(signed.proposal, `"approval_spent":true`)}}, "ALLOW CONSENT", "ALLOW CONSENT"},
+		{"it outlasts its approver", signing, tool(`"effect":"write"`), []decision{signed}, "ALLOW", "ALLOW"},
+		{"one that has not served yet does so once", modern, signing,
+			[]decision{signedFor(modern), signedFor(modern)}, "PROTOCOL PROTOCOL", "ALLOW CONSENT"},
 		{"an approval that nobody checked does not", "", signing, []decision{nth("a", 1, `"approval":"x"`), nth("a", 2)}, "ALLOW ALLOW", "CONSENT CONSENT"},
 		{"a call and its answer are one", tool(`"effect":"write"`), `"max_calls_per_run":1`,
 			[]decision{nth("a", 1), {run: "a", proposal: approved(t, `"request_id":"a1"`)}, nth("a", 2)}, "CONSENT ALLOW CONSENT", "ALLOW ALLOW CALL_BUDGET"},

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/fading"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
@@ -22,6 +24,8 @@ type Logged struct {
 	RetryOf string
 	// Partial says that the proposal has stand-ins for redacted values.
 	Partial bool
+	// Approved says that an earlier event has a person approving this binding.
+	Approved bool
 
 	ContractID    string
 	Result        audit.Result
@@ -41,7 +45,7 @@ func startsLog(text *bufio.Reader) bool {
 
 func logBatches(r io.Reader) iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {
-		log := decisionlog.NewReader(r)
+		log, seen := decisionlog.NewReader(r), new(events)
 		for b := (Batch{}); ; {
 			event, err := log.Next()
 			if _, oneLine := errors.AsType[*jsontree.Error](err); err != nil && !oneLine {
@@ -53,7 +57,7 @@ func logBatches(r io.Reader) iter.Seq[Batch] {
 				yield(b)
 				return
 			}
-			b.items, b.bytes = append(b.items, logItem(event, err)), b.bytes+len(event.Data.Raw())
+			b.items, b.bytes = append(b.items, seen.item(event, err)), b.bytes+len(event.Data.Raw())
 			if len(b.items) == chunkDocuments || b.bytes >= chunkBytes {
 				if !yield(b) {
 					return
@@ -64,10 +68,10 @@ func logBatches(r io.Reader) iter.Seq[Batch] {
 	}
 }
 
-func logItem(event decisionlog.Event, err error) Item {
+func (e *events) item(event decisionlog.Event, err error) Item {
 	item := Item{Place: Place{event.Line, 1}}
 	if err == nil {
-		item.Logged, err = readDecision(event)
+		item.Logged, err = e.decision(event)
 	}
 	if err != nil {
 		item = NewFault(err, item.Place)
@@ -76,14 +80,17 @@ func logItem(event decisionlog.Event, err error) Item {
 	return item
 }
 
-// events reads a log that has been reformatted.
-type events struct{}
+// events follows the events of one log.
+type events struct {
+	approved fading.Map[string, struct{}] // by binding
+}
 
-func (events) read(v jsontree.Value, out *sequence) {
+// read takes an event of a log that has been reformatted.
+func (e *events) read(v jsontree.Value, out *sequence) {
 	event, err := decisionlog.ReadEvent(v)
 	item := Item{Place: out.placeOf(v)}
 	if err == nil {
-		item.Logged, err = readDecision(event)
+		item.Logged, err = e.decision(event)
 	}
 	if err != nil {
 		out.fail(err)
@@ -92,8 +99,11 @@ func (events) read(v jsontree.Value, out *sequence) {
 	}
 }
 
-// readDecision returns nil for an event of another type.
-func readDecision(event decisionlog.Event) (*Logged, error) {
+// decision returns nil for an event of another type.
+func (e *events) decision(event decisionlog.Event) (*Logged, error) {
+	if event.Type == decisionlog.TypeApproval && event.Data.Get("approved").IsTrue() {
+		e.approved.Set(strings.Clone(event.Data.Get("binding").Str()), struct{}{})
+	}
 	d := event.Decision
 	if d == nil {
 		return nil, nil
@@ -120,5 +130,6 @@ func readDecision(event decisionlog.Event) (*Logged, error) {
 	if unread != nil || l.Result.Allowed() == (len(l.Result.Failures) > 0) {
 		return nil, d.Result.Errorf("a result needs a payload_digest, a binding, and failures that agree with its decision")
 	}
+	_, l.Approved = e.approved.Get(l.Binding.String())
 	return l, nil
 }

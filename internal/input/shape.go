@@ -27,7 +27,7 @@ var (
 	shapes = []*shape{
 		proposals,
 		{"a JSON-RPC message", "JSON-RPC messages", isJSONRPC, func() reader { return new(recording) }},
-		{"an event of a decision log", "a decision log", decisionlog.IsEvent, func() reader { return events{} }},
+		{"an event of a decision log", "a decision log", decisionlog.IsEvent, func() reader { return new(events) }},
 		{"a HAR archive", "a HAR archive", isHAR, func() reader { return har{} }},
 		{"the input of a Claude Code hook", "the inputs of a Claude Code hook", isHookInput, func() reader { return new(hookInput) }},
 		transcripts,
