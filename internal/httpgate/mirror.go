@@ -25,6 +25,7 @@ const (
 )
 
 const (
+	codeUnknownMethod  = -32601
 	codeInvalidParams  = -32602
 	codeHeaderMismatch = -32020
 )
@@ -55,6 +56,9 @@ func (h mirrors) vet(m mcp.Message) *gate.Refusal {
 		return refusal
 	}
 	switch {
+	case required && (m.Method == "resources/subscribe" || m.Method == "resources/unsubscribe"):
+		// The server says so of the other removed methods, but these might not reach it.
+		return &gate.Refusal{Code: codeUnknownMethod, Message: "this revision has subscriptions/listen in place of " + m.Method}
 	case m.Method == mcp.ReadResource:
 		return h.agree(nameHeader, m.Params.Get("uri"), required)
 	case mcp.IsCall(m.Method):

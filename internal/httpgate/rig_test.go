@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,7 +65,7 @@ func (p *process) follow(output io.Reader, urls chan<- string) {
 		p.output.WriteString(lines.Text() + "\n")
 		p.mu.Unlock()
 		for word := range strings.FieldsSeq(lines.Text()) {
-			if urls != nil && strings.Contains(word, "://127.0.0.1:") {
+			if urls != nil && strings.HasPrefix(word, "http") && strings.Contains(word, "://127.0.0.1:") {
 				urls <- word
 				urls = nil
 			}
@@ -233,19 +234,25 @@ func (r reply) want(status int, parts ...string) reply {
 // A stream is a reply that is read an event at a time.
 type stream struct {
 	t      testing.TB
+	header http.Header
 	events *sse.Reader
 	close  func()
 }
 
-func (c caller) open(method, body string) stream {
+func (c caller) subscribe(method, body string) stream {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	response, err := httpClient.Do(c.request(ctx, method, body)) //nolint:bodyclose // cancel closes it
 	check(c.t, err)
-	if kind := response.Header.Get("Content-Type"); kind != "text/event-stream" || response.Header.Get("X-Accel-Buffering") != "no" {
-		c.t.Errorf("got HTTP %d with %v, want an unbuffered stream", response.StatusCode, response.Header)
-	}
-	return stream{c.t, sse.NewReader(response.Body, jsontree.MaxBytes), cancel}
+	return stream{c.t, response.Header, sse.NewReader(response.Body, jsontree.MaxBytes), cancel}
+}
+
+// open is subscribe for a stream of the gate's, which nothing on the way may buffer.
+func (c caller) open(method, body string) stream {
+	c.t.Helper()
+	s := c.subscribe(method, body)
+	wantEqual(c.t, "the stream's header", s.header.Get("Content-Type")+" "+s.header.Get("X-Accel-Buffering"), "text/event-stream no")
+	return s
 }
 
 // until returns the first event that holds part.
@@ -310,4 +317,18 @@ func eventually(t testing.TB, what string, holds func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// inParallel calls do with each number below n.
+func inParallel(workers, n int, do func(i int)) {
+	var all sync.WaitGroup
+	var next atomic.Int64
+	for range workers {
+		all.Go(func() {
+			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+				do(int(i))
+			}
+		})
+	}
+	all.Wait()
 }
