@@ -82,6 +82,8 @@ func (x *exchange) conclude(call *wire) {
 		// The stream has given its answer, or the client will open it again.
 	case errors.Is(x.failure, context.Canceled):
 		x.client.WriteHeader(statusClientGone)
+	case errors.Is(x.failure, errTokenExpired):
+		x.challenge(x.client, errTokenExpired)
 	case neverSent(x.failure) && x.method != "":
 		x.answer(call.forwarded.Undelivered(x.failure))
 	case x.failure != nil || x.client.streaming:

@@ -159,10 +159,14 @@ func (h *Handler) authenticate(c *client, r *http.Request) (caller gate.Caller, 
 	case errors.Is(err, oauth.ErrKeysUnavailable):
 		c.fail(http.StatusServiceUnavailable, "", err.Error())
 	case err != nil:
-		c.Header().Set("WWW-Authenticate", h.opts.Tokens.Challenge(err))
-		c.fail(http.StatusUnauthorized, "", err.Error())
+		h.challenge(c, err)
 	default:
 		caller.Principal, caller.Audience, caller.Scopes, caller.ClientID = &who.Principal, who.Audience, who.Scopes, who.ClientID
 	}
 	return caller, err == nil
+}
+
+func (h *Handler) challenge(c *client, cause error) {
+	c.Header().Set("WWW-Authenticate", h.opts.Tokens.Challenge(cause))
+	c.fail(http.StatusUnauthorized, "", cause.Error())
 }
