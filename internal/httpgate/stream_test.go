@@ -69,6 +69,11 @@ func TestTimeLimit(t *testing.T) {
 			server.on("brief", hang)
 			wantIn(t, c.modern("brief").post(call(5, "brief", modernMeta)).body, `"id":5`, "DENY_TIMEOUT")
 		},
+		"after the client has gone": func(t *testing.T, server *fake, c caller) {
+			server.on("brief", hang)
+			c.open(http.MethodPost, call(5, "brief", "")).close()
+			cancelled(t, server)
+		},
 		"in a resumed stream": func(t *testing.T, server *fake, c caller) {
 			server.on("brief", func(w http.ResponseWriter, _ received) { emit(w, "id: a\ndata:\n\n") })
 			server.on("GET", hang)
