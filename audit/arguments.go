@@ -36,6 +36,7 @@ func (j *judge) checkNames(defined *argschema.Schema, found *reasons) (misnamed 
 		misnamed[name] = true
 		found.add(func() string { return "argument " + plain.Quote(name) + " " + why() })
 	}
+	var unnamed []string
 	for name := range j.arguments().Members() {
 		if defined.Named(name) {
 			continue
@@ -44,12 +45,21 @@ func (j *judge) checkNames(defined *argschema.Schema, found *reasons) (misnamed 
 		if !variant {
 			spelling, variant = own.Spelling(name)
 		}
-		switch {
-		case variant && !own.Named(name):
+		if variant && !own.Named(name) {
 			refuse(name, func() string { return "differs only in letter case from " + plain.Quote(spelling) })
-		case defined != nil && !j.capability.OpenArguments && !defined.Invites(name):
-			refuse(name, func() string { return "is not in the definition" + plain.DidYouMean(name, defined.Names()) })
+		} else if defined != nil && !j.capability.OpenArguments {
+			unnamed = append(unnamed, name)
 		}
+	}
+	if unnamed == nil {
+		return misnamed
+	}
+	strangers, err := defined.Strangers(unnamed...)
+	if err != nil {
+		found.add(func() string { return "the names of the arguments cannot be checked: " + err.Error() })
+	}
+	for _, name := range strangers {
+		refuse(name, func() string { return "is not in the definition" + plain.DidYouMean(name, defined.Names()) })
 	}
 	return misnamed
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
@@ -20,8 +21,9 @@ func (j *judge) checkTimeout() string {
 	return ""
 }
 
+// checkBudget takes the largest int, at which longer numbers stop, to be above any budget.
 func (j *judge) checkBudget() string {
-	if most := j.contract.MaxCalls; most > 0 && j.call.CallIndex > most {
+	if most := j.contract.MaxCalls; most > 0 && (j.call.CallIndex > most || j.call.CallIndex == math.MaxInt) {
 		return fmt.Sprintf("this is call %d of the run, but max_calls_per_run is %d", j.call.CallIndex, most)
 	}
 	return ""

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
@@ -50,7 +49,7 @@ func (r *reasons) add(word func() string) {
 func (r *reasons) String() string {
 	message := strings.Join(r.worded, "; ")
 	if r.count > maxReasons {
-		return fmt.Sprintf("%s; and %d more", message, r.count-maxReasons)
+		return message + "; and more"
 	}
 	return message
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/selector"
+	"github.com/mcpaudit/mcp-audit/internal/uritemplate"
 )
 
 // This file holds the checks of the paths and URLs that a call is aimed at.
@@ -19,13 +20,15 @@ func (j *judge) checkPaths() string {
 	facts := pathrule.Facts{ProjectRoot: j.call.ProjectRoot, GrantedRoots: j.call.GrantedRoots, Links: j.call.Links}
 	var denied, asked reasons
 	if c.Primitive == mcp.Resource {
-		if finding := c.Paths.DeniedResource(j.call.CapabilityName, facts); finding.Outcome == pathrule.Deny {
+		if finding := c.Paths.DeniedResource(uritemplate.Normalize(j.call.CapabilityName), facts); finding.Outcome == pathrule.Deny {
 			denied.add(func() string { return "the resource " + plain.Quote(j.call.CapabilityName) + " " + finding.Reason })
 		}
 	}
 	eachString(c, j.arguments(), c.PathArguments, "a path", &denied, func(v jsontree.Value) {
 		finding := c.Paths.Judge(v.Str(), facts)
-		word := func() string { return aboutValue(c, v, "path", v.Str(), finding.Link) + " " + finding.Reason }
+		word := func() string {
+			return aboutValue(c, v, "path", pathrule.Shown(v.Str()), finding.Link) + " " + finding.Reason
+		}
 		switch finding.Outcome {
 		case pathrule.Pass:
 		case pathrule.Outside, pathrule.Ask:

@@ -61,6 +61,9 @@ func runBind(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return blameBindInput(jsontree.Errors(err)[0], file, arguments)
 	}
+	for _, failure := range result.Futile {
+		printError(fmt.Errorf("warning: approved or not, this call gets %s: %s", failure.Decision, failure.Message))
+	}
 	encoded, err := json.Marshal(result)
 	if err != nil {
 		return err

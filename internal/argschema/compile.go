@@ -2,7 +2,6 @@ package argschema
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 
@@ -13,67 +12,68 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/violation"
 )
 
-// location is the URL that each schema is compiled under. Nothing is loaded from it.
-const location = "mcp-audit:///schema.json"
+// location is the URL that each schema is compiled under. Nothing is loaded from
+// it, and no schema will name it by chance in a $ref.
+const location = "mcp-audit:///7c1f0b6e-arguments"
 
-// abort is the panic that ends a validation, which the library cannot cancel.
-type abort string
-
-// A machine is one compiled copy of a schema. It counts its steps, so only one
-// goroutine may use it at a time.
-type machine struct {
-	root  node
-	steps int // left in this validation
-}
+// maxParts bounds the time of compiling, which grows with the square of their number.
+const maxParts = 20_000
 
 var errOutsideRef = errors.New("a $ref or $schema leaves the schema, and nothing is ever loaded")
 
-func newMachine(source jsontree.Value) (m *machine, err error) {
+// compile sets the machine's root and top, and returns every part of the schema
+// as the library built it.
+func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			m, err = nil, source.Errorf("the schema cannot be compiled: %v", cause)
+			err = source.Errorf("the schema cannot be compiled: %v", cause)
 		}
 	}()
+	entries, parts := entryPoints(source)
+	if parts > maxParts {
+		return nil, source.Errorf("the schema has more subschemas than the limit of %d", maxParts)
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(nil) // the default reads files
-	compiler.UseRegexpEngine(compilePattern)
+	compiler.UseRegexpEngine(m.compilePattern)
 	if err := compiler.AddResource(location, source.Generic()); err != nil {
 		return nil, compileError(source, err)
 	}
-	var entries []node
-	for _, entry := range entryPoints(source) {
+	for _, entry := range entries {
 		compiled, err := compiler.Compile(entry)
 		if err != nil {
 			return nil, compileError(source, err)
 		}
-		entries = append(entries, compiled)
+		nodes = append(nodes, compiled)
 	}
-	m = &machine{root: entries[0]}
-	nodes := reach(applied, entries...)
+	m.root, m.top = nodes[0], reach(alongside, nodes[0])
+	nodes = reach(applied, nodes...)
 	for _, s := range nodes {
 		if !strings.HasPrefix(s.Location, location) {
 			return nil, source.Errorf("%v", errOutsideRef)
 		}
-		m.meter(s)
+		if s.Ref != nil && s.DraftVersion < 2019 {
+			s.Const = nil // these drafts ignore all beside a $ref, and the library overlooks this one
+		}
 	}
 	if hasCycle(nodes) {
 		return nil, source.Errorf("a $ref leads back to itself without end")
 	}
-	return m, nil
+	return nodes, nil
 }
 
 // entryPoints returns the root, and each dynamic anchor: validation can jump to
-// one although no field leads there.
-func entryPoints(source jsontree.Value) []string {
-	entries := []string{location}
+// one although no field leads there. It also counts the subschemas.
+func entryPoints(source jsontree.Value) (entries []string, parts int) {
+	entries = []string{location}
 	Walk(source, func(object jsontree.Value) {
-		if object.Get("$dynamicAnchor").Exists() {
+		if parts++; parts <= maxParts && object.Get("$dynamicAnchor").Exists() {
 			fragment := url.URL{Fragment: strings.TrimPrefix(object.Pointer(), source.Pointer())}
 			entries = append(entries, location+"#"+fragment.EscapedFragment())
 		}
 	})
-	return entries
+	return entries, parts
 }
 
 func compileError(source jsontree.Value, err error) error {
@@ -86,60 +86,4 @@ func compileError(source jsontree.Value, err error) error {
 		err = errOutsideRef
 	}
 	return source.Errorf("%s", plain.Line(strings.ReplaceAll(err.Error(), location, "")))
-}
-
-// meter charges for each use of s, through the one hook that the library calls
-// before it descends. The charge covers the subschemas that fail before their own hook.
-func (m *machine) meter(s node) {
-	cost, asserted := 1+len(inPlace(s)), s.Format
-	s.Format = &jsonschema.Format{Validate: func(value any) error {
-		if m.steps -= cost + width(value); m.steps < 0 {
-			panic(abort("it takes more steps than arguments of this size may"))
-		}
-		if asserted != nil {
-			return asserted.Validate(value)
-		}
-		return nil
-	}}
-	if asserted != nil {
-		s.Format.Name = asserted.Name
-	}
-}
-
-// bytesPerStep is how much of a string one step pays for.
-const bytesPerStep = 64
-
-func width(value any) int {
-	switch value := value.(type) {
-	case map[string]any:
-		return len(value)
-	case []any:
-		return len(value)
-	case string:
-		return len(value) / bytesPerStep
-	}
-	return 0
-}
-
-// budget lets any small call through an elaborate schema, and a large one visit
-// each of its values many times.
-func budget(arguments jsontree.Value) int {
-	const fixed, perValue = 100_000, 32
-	return fixed + perValue*(arguments.Size()+len(arguments.Raw())/bytesPerStep)
-}
-
-// guard runs a use of the machine, and turns its abandonment into an error.
-func (m *machine) guard(steps int, use func()) (err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case abort:
-			err = errors.New(string(cause))
-		default:
-			err = fmt.Errorf("the validator failed with a %T", cause) // its text could hold a value
-		}
-	}()
-	m.steps = steps
-	use()
-	return nil
 }

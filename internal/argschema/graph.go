@@ -69,6 +69,21 @@ func reach(edges func(node) []node, start ...node) (all []node) {
 // hasCycle reports whether a schema applies itself to the same value without
 // end. The library calls that a mismatch, which would pass under "not".
 func hasCycle(nodes []node) bool {
+	var anchors []node
+	for _, s := range nodes {
+		if s.DynamicAnchor != "" || s.RecursiveAnchor {
+			anchors = append(anchors, s)
+		}
+	}
+	successors := func(s node) []node {
+		next := inPlace(s)
+		for _, anchor := range anchors {
+			if s.RecursiveRef != nil && anchor.RecursiveAnchor || s.DynamicRef != nil && s.DynamicRef.Anchor == anchor.DynamicAnchor {
+				next = append(next, anchor)
+			}
+		}
+		return next
+	}
 	finished := map[node]bool{} // false while its successors are being visited
 	var visit func(node) bool
 	visit = func(s node) bool {
@@ -76,7 +91,7 @@ func hasCycle(nodes []node) bool {
 			return !done
 		}
 		finished[s] = false
-		cyclic := slices.ContainsFunc(inPlace(s), visit)
+		cyclic := slices.ContainsFunc(successors(s), visit)
 		finished[s] = true
 		return cyclic
 	}

@@ -1,6 +1,7 @@
 package argschema
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"time"
@@ -9,13 +10,15 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// patternTimeout ends a backtracking match. It is long enough that a busy
-// machine does not deny an ordinary call.
-const patternTimeout = 500 * time.Millisecond
+// The times are long enough that a busy machine does not deny an ordinary call.
+const (
+	patternTimeout     = 500 * time.Millisecond // for one backtracking match
+	allPatternsTimeout = 2 * time.Second        // for all those of one validation
+)
 
 // compilePattern prefers RE2, which takes linear time, and falls back to a
 // backtracking engine for lookarounds and backreferences.
-func compilePattern(source string) (jsonschema.Regexp, error) {
+func (m *machine) compilePattern(source string) (jsonschema.Regexp, error) {
 	emptyClass := strings.Contains(source, "[]") || strings.Contains(source, "[^]") // RE2 would misread it
 	if linear, err := regexp.Compile(withECMAClasses(source)); err == nil && !emptyClass {
 		return linearPattern{linear, source}, nil
@@ -28,7 +31,7 @@ func compilePattern(source string) (jsonschema.Regexp, error) {
 		}
 	}
 	backtracking.MatchTimeout = patternTimeout
-	return backtrackingPattern{backtracking}, nil
+	return backtrackingPattern{backtracking, m}, nil
 }
 
 type linearPattern struct {
@@ -38,13 +41,20 @@ type linearPattern struct {
 
 func (p linearPattern) String() string { return p.source }
 
-type backtrackingPattern struct{ *regexp2.Regexp }
+type backtrackingPattern struct {
+	*regexp2.Regexp
+	machine *machine
+}
 
 // MatchString abandons the whole validation on a timeout. Answering "no match"
 // would pass under "not".
 func (p backtrackingPattern) MatchString(s string) bool {
+	m := p.machine
+	if m.patience == nil {
+		m.patience, m.release = context.WithTimeout(context.Background(), allPatternsTimeout)
+	}
 	matched, err := p.Regexp.MatchString(s)
-	if err != nil {
+	if err != nil || m.patience.Err() != nil {
 		panic(abort("a pattern ran out of time"))
 	}
 	return matched

@@ -3,6 +3,7 @@ package argschema
 import (
 	"slices"
 
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/selector"
 )
@@ -10,8 +11,12 @@ import (
 // Reaches reports whether the schema describes a value where the selector leads,
 // and whether that value may be a string.
 func (s *Schema) Reaches(sel selector.Selector) (described, text bool) {
-	_ = new(machine).guard(0, func() {
-		nodes := s.top
+	var m machine // left as it is compiled, unlike those that validate
+	if _, err := m.compile(s.source); err != nil {
+		return false, false
+	}
+	_ = m.guard(jsontree.Value{}, func() { // a pattern that runs out of time reaches nothing
+		nodes := m.top
 		for _, step := range sel {
 			var next []node
 			for _, part := range nodes {

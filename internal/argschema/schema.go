@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/violation"
@@ -22,9 +20,7 @@ const maxFaults = 10
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
 	source jsontree.Value
-	// top holds the schemas that describe the arguments object itself. They belong
-	// to the first machine, and are only read.
-	top    []node
+	draft  int
 	names  []string
 	folded map[string]string
 
@@ -42,8 +38,8 @@ func Compile(source jsontree.Value) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{source: source, top: reach(alongside, m.root), folded: map[string]string{}, idle: []*machine{m}}
-	for _, part := range s.top {
+	s := &Schema{source: source, draft: m.root.DraftVersion, folded: map[string]string{}, idle: []*machine{m}}
+	for _, part := range m.top {
 		s.names = append(slices.AppendSeq(s.names, maps.Keys(part.Properties)), part.Required...)
 	}
 	slices.Sort(s.names)
@@ -64,22 +60,24 @@ func CompileStrict(source jsontree.Value) (*Schema, error) {
 	if source.Kind() != jsontree.Object {
 		return s, nil
 	}
-	return s, errors.Join(unknownKeywords(source, s.top[0].DraftVersion)...)
+	return s, errors.Join(unknownKeywords(source, s.draft)...)
 }
 
 // Validate returns how the arguments break the schema, in a fixed order. An error
 // means that the schema could not be evaluated.
 func (s *Schema) Validate(arguments jsontree.Value) ([]violation.Violation, error) {
+	var mismatch error
+	err := s.use(arguments, func(m *machine) { mismatch = m.root.Validate(arguments.Generic()) })
+	return violation.List(mismatch), err
+}
+
+func (s *Schema) use(arguments jsontree.Value, work func(*machine)) error {
 	m, err := s.take()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer s.release(m)
-	var mismatch error
-	if err := m.guard(budget(arguments), func() { mismatch = m.root.Validate(arguments.Generic()) }); err != nil {
-		return nil, err
-	}
-	return violation.List(mismatch), nil
+	return m.guard(arguments, func() { work(m) })
 }
 
 func (s *Schema) take() (*machine, error) {
@@ -124,17 +122,24 @@ func (s *Schema) Spelling(name string) (string, bool) {
 	return spelling, found
 }
 
-// Invites reports whether the schema expressly allows a top-level argument that
-// it does not name. A pattern that runs out of time does not.
-func (s *Schema) Invites(name string) (invited bool) {
-	_ = new(machine).guard(0, func() {
-		invited = slices.ContainsFunc(s.top, func(part node) bool { return len(unnamedSchemas(part, name)) > 0 })
+// Strangers returns those of the names that the schema neither names nor expressly
+// allows as top-level arguments. An error means that it could not be evaluated.
+func (s *Schema) Strangers(names ...string) (strangers []string, err error) {
+	err = s.use(jsontree.Value{}, func(m *machine) {
+		for _, name := range names {
+			if !s.Named(name) && !slices.ContainsFunc(m.top, func(part node) bool { return len(unnamedSchemas(part, name)) > 0 }) {
+				strangers = append(strangers, name)
+			}
+		}
 	})
-	return invited
+	return strangers, err
 }
 
-// anything stands for the schema true.
-var anything = &jsonschema.Schema{Bool: new(true)}
+// Admits reports whether name is certainly no stranger.
+func (s *Schema) Admits(name string) bool {
+	strangers, err := s.Strangers(name)
+	return err == nil && strangers == nil
+}
 
 // unnamedSchemas returns the schemas by which s expressly allows a member that
 // is not among its properties.

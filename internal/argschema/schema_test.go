@@ -50,6 +50,20 @@ func TestValidate(t *testing.T) {
 		{`{"not":{"$ref":"#/$defs/n"},"$defs":{"n":{"anyOf":[` + branch + `,` + branch + `]}}}`, nested, "error: it takes more steps"},
 		{`{"$ref":"in","$defs":{"in":{"$id":"in","$dynamicRef":"#n","$defs":{"n":{"$dynamicAnchor":"n"}}},` +
 			`"n":{"$dynamicAnchor":"n","anyOf":[` + dynamic + `,` + dynamic + `]}}}`, nested, "error: it takes more steps"},
+		{`{"items":{"pattern":"^(?=a)(a|aa|a?a)+(?<!b)$"}}`, "[" + strings.Repeat(`"aaaaaaaaaaaaaaaa!",`, 20_000) + "0]", "error: a pattern ran out of time"},
+		{`{"items":{"anyOf":[` + strings.Repeat(`{"const":0},`, 100) + `{"const":1}]}}`, "[" + strings.Repeat("1,", 3000) + "0]", ""},
+		{`{"items":{"enum":[1.0,"2",null]}}`, `[1,"2",null]`, ""},
+		{`{"enum":[1,"2"]}`, `2`, `must be one of 1, "2"`},
+		{`{"enum":[[1]]}`, `[1.0]`, ""},
+		{`{"not":{"enum":[1]}}`, `1.0`, "forbids"},
+		{`{` + draft7 + `"$ref":"#/definitions/x","const":"y","definitions":{"x":{}}}`, `"x"`, ""},
+		{`{"oneOf":[{"properties":{"a":{"type":"string"}},"patternProperties":{"^x":{"const":1}},"additionalProperties":{"const":2}}]}`, `{"a":"","x":1,"b":2}`, ""},
+		{`{"oneOf":[{"properties":{"a":{"type":"string"}}}]}`, `{"a":1}`, "must be a string"},
+		{`{"oneOf":[{"patternProperties":{"^x":{"const":1}}}]}`, `{"x":2}`, "must be 1"},
+		{`{"oneOf":[{"additionalProperties":{"const":2}}]}`, `{"b":1}`, "must be 2"},
+		{`{"$id":"https://e/r","$dynamicAnchor":"n","not":{"$ref":"i"},"$defs":{"i":{"$id":"i","$dynamicRef":"#n","$defs":{"d":{"$dynamicAnchor":"n"}}}}}`, `{}`, "leads back to itself"},
+		{`{"properties":{"a":{"$ref":"schema.json"}}}`, `{}`, "leaves the schema"},
+		{`{"anyOf":[` + strings.Repeat("{},", 20_000) + `{}]}`, `{}`, "more subschemas"},
 		{`{"not":{"$ref":"#"}}`, `{}`, "leads back to itself"},
 		{`{"$ref":"http://json-schema.org/draft-07/schema#"}`, `{}`, "leaves the schema"},
 		{`{"$ref":"file://` + testkit.WriteFile(t, t.TempDir(), "s.json", "{}") + `"}`, `{}`, "leaves the schema"},
@@ -57,7 +71,7 @@ func TestValidate(t *testing.T) {
 		{`{"properties":{"a":{"type":"text"}}}`, `{}`, "/properties/a/type: not a valid JSON Schema"},
 	} {
 		if got := outcome(c.schema, c.value); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
-			t.Errorf("%s on %.40s: got %q, want %q", c.schema, c.value, got, c.want)
+			t.Errorf("%.200s on %.40s: got %q, want %q", c.schema, c.value, got, c.want)
 		}
 	}
 }
@@ -69,6 +83,17 @@ func TestSchemaThatDoublesAtEachLevelIsStopped(t *testing.T) {
 	}
 	if got := outcome(`{"$ref":"#/$defs/d0","$defs":{`+defs+`}}`, "{}"); !strings.Contains(got, "more steps") {
 		t.Errorf("got %q", got)
+	}
+}
+
+// The library alone would stop at b, or run out of steps in a, as map order fell.
+func TestVerdictDoesNotDependOnMapOrder(t *testing.T) {
+	const schema = `{"not":{"properties":{"a":{"$ref":"#/$defs/n"},"b":false}},"$defs":{"n":{"type":"array","anyOf":[{"items":{"$ref":"#/$defs/n"}},{"items":{"$ref":"#/$defs/n"}}]}}}`
+	value := `{"b":1,"a":` + strings.Repeat("[", 40) + "0" + strings.Repeat("]", 40) + `}`
+	for range 20 {
+		if got := outcome(schema, value); !strings.Contains(got, "more steps") {
+			t.Fatalf("got %q", got)
+		}
 	}
 }
 

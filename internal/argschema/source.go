@@ -9,3 +9,6 @@ func (s *Schema) Source() jsontree.Value {
 	}
 	return s.source
 }
+
+// Draft returns the schema's draft: 4, 6, 7, 2019 or 2020.
+func (s *Schema) Draft() int { return s.draft }

@@ -37,6 +37,8 @@ type Result struct {
 	ContractID   string              `json:"contract_id,omitempty"`
 	ApprovalMode policy.ApprovalMode `json:"approval_mode,omitempty"`
 	Proposal     json.RawMessage     `json:"proposal,omitempty"`
+	// Futile holds the failures of the payload itself, which no approval mends.
+	Futile []audit.Failure `json:"-"`
 }
 
 // Display returns a whole payload for a person to read: indented, with control,
@@ -86,8 +88,15 @@ func underContract(c *contract.Contract, request Request) (Result, error) {
 	}
 	result := resultOf(p)
 	result.ContractID, result.ApprovalMode = model.ID, capability.Approval
-	if needed := audit.Decide(c, p).Consent; needed != audit.NoConsent {
-		result.ApprovalMode = policy.ApprovalMode(needed) // a path can ask for more than the capability does
+	verdict := audit.Decide(c, p)
+	if verdict.Consent != audit.NoConsent {
+		result.ApprovalMode = policy.ApprovalMode(verdict.Consent) // a path can ask for more than the capability does
+	}
+	for _, failure := range verdict.Failures {
+		switch failure.Decision {
+		case audit.DenyArguments, audit.DenyPath, audit.DenyURL, audit.DenyPayload:
+			result.Futile = append(result.Futile, failure)
+		}
 	}
 	result.Proposal, err = p.MarshalJSON()
 	return result, err

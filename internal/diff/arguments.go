@@ -88,7 +88,7 @@ func closed(c *policy.Capability) bool {
 	}
 	patterned := false
 	argschema.Walk(defined.Source(), func(schema jsontree.Value) { patterned = patterned || schema.Get("patternProperties").Exists() })
-	return defined != nil && !c.OpenArguments && !patterned && !defined.Invites("")
+	return defined != nil && !c.OpenArguments && !patterned && !defined.Admits("")
 }
 
 // mayHave reports whether a capability could accept a top-level argument that a

@@ -169,7 +169,7 @@ func word(v violation.Violation, doc, schema jsontree.Value) *jsontree.Error {
 		if near {
 			return value.Key().Errorf("unknown field %s (did you mean %q?)", plain.Quote(name), nearest)
 		}
-		return value.Key().Errorf("unknown field %s (the nearest valid one is %q)", plain.Quote(name), nearest)
+		return value.Key().Errorf("unknown field %s (the nearest is %q; the valid ones are %s)", plain.Quote(name), nearest, strings.Join(fields(schema), ", "))
 	case "enum":
 		return value.Errorf("%s%s", v.Message, plain.DidYouMean(value.Str(), schema.Get("enum").Strings()))
 	}

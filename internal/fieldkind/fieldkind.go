@@ -147,6 +147,10 @@ func Time(s string) (time.Time, bool) {
 	if offset := s[len(s)-5:]; offset[4] != 'Z' && (offset[:2] > "23" || offset[3:] > "59") {
 		return time.Time{}, false
 	}
+	var leap time.Duration // Go knows no second 60
+	if s[17:19] == "60" {
+		s, leap = s[:17]+"59"+s[19:], time.Second
+	}
 	t, err := time.Parse(time.RFC3339, s)
-	return t, err == nil
+	return t.Add(leap), err == nil
 }

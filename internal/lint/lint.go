@@ -2,6 +2,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,10 +59,40 @@ func (l *linter) contract(p *policy.Policy) {
 	}
 	unused("paths", "path_arguments", func(c *policy.Capability) bool { return c.PathArguments != nil || c.Primitive == mcp.Resource })
 	unused("hosts", "url_arguments", func(c *policy.Capability) bool { return c.URLArguments != nil })
+	l.globs(p.Document.Get("paths"))
 	l.hiddenText(p.Document.Get("instructions"))
 }
 
+// globs warns of those that cover less than they seem to.
+func (l *linter) globs(paths jsontree.Value) {
+	for _, key := range []string{"deny", "ask"} {
+		for _, glob := range paths.Get(key).Elements() {
+			switch text := glob.Str(); {
+			case strings.HasPrefix(text, "$"), strings.HasPrefix(text, "{/"):
+				l.warn(glob, "this glob is matched as it stands, against the path below a root; write out the full path")
+			case strings.ContainsAny(text[:1], ".*") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "/"):
+				l.warn(glob, "this glob matches only directly below a root; for any depth, write %s", plain.Quote("**/"+text))
+			}
+		}
+	}
+}
+
+// idleKeywords warns of what a valid schema of the host's does not enforce.
+func (l *linter) idleKeywords(schema *argschema.Schema) {
+	argschema.Walk(schema.Source(), func(object jsontree.Value) {
+		format, branch := object.Get("format"), cmp.Or(object.Get("then"), object.Get("else"))
+		if format.Exists() && schema.Draft() >= 2019 {
+			l.warn(format, "format restricts nothing in this draft of JSON Schema; use a pattern")
+		}
+		if branch.Exists() && !object.Get("if").Exists() {
+			l.warn(branch.Key(), `this restricts nothing without "if"`)
+		}
+	})
+}
+
 func (l *linter) capability(c *policy.Capability) {
+	l.globs(c.Document.Get("paths"))
+	l.idleKeywords(c.Arguments)
 	if c.Definition == nil {
 		return
 	}
@@ -83,7 +114,7 @@ func (l *linter) capability(c *policy.Capability) {
 	l.selectors(c.Document.Get("url_arguments"), schema, true)
 	l.selectors(c.Document.Get("redact"), schema, false)
 	for _, name := range c.Arguments.Names() {
-		if !schema.Named(name) && !schema.Invites(name) && !c.OpenArguments {
+		if !schema.Admits(name) && !c.OpenArguments {
 			l.warn(c.Document.Get("arguments"), "the definition has no argument %s%s", plain.Quote(name), plain.DidYouMean(name, schema.Names()))
 		}
 	}

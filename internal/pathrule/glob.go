@@ -32,7 +32,7 @@ func ParseGlob(text string) (Glob, error) {
 		return Glob{}, errors.New(`a glob cannot start with "~", which is never expanded; write "**/" or the full path`)
 	case strings.HasSuffix(separated, "/"):
 		return Glob{}, errors.New(`a glob cannot end in "/"; a match covers everything below it anyway`)
-	case hasDotSegment(folded):
+	case hasDotSegment(folded), strings.HasPrefix(separated, "./"):
 		return Glob{}, errors.New(`a glob cannot have a ".", ".." or empty component: it is matched against cleaned paths`)
 	}
 	glob := Glob{Text: text, Whole: IsAbsolute(text) || strings.HasPrefix(text, "**"), literal: longestLiteral(folded)}
@@ -42,7 +42,13 @@ func ParseGlob(text string) (Glob, error) {
 			pattern = "**/*" + rest // doublestar would read "**.pem" as "*.pem", which matches no whole path
 		}
 		if doublestar.ValidatePattern(pattern) {
-			glob.patterns = append(glob.patterns, pattern, pattern+"/**")
+			glob.patterns = append(glob.patterns, pattern)
+			// doublestar lets "a/**" match "a", but not "a*/**".
+			for directory := pattern; len(directory) > len("/**") && strings.HasSuffix(directory, "/**"); {
+				directory = strings.TrimSuffix(directory, "/**")
+				glob.patterns = append(glob.patterns, directory)
+			}
+			glob.patterns = append(glob.patterns, pattern+"/**")
 		}
 	}
 	if glob.patterns == nil {
@@ -87,6 +93,11 @@ func firstMatch(globs []Glob, target place, roots []place) *Glob {
 	}
 	target = target.folded()
 	whole := target.String()
+	// To "**/*" or "**/.*", the slash or dots that a path starts with are no component.
+	components := strings.TrimPrefix(whole, "/")
+	for components == "." || climbs(components) {
+		_, components, _ = strings.Cut(components, "/")
+	}
 	relative := make([]string, 0, 4)
 	for _, root := range roots {
 		if rest, inside := target.below(root.folded()); inside && rest != "" {
@@ -94,7 +105,13 @@ func firstMatch(globs []Glob, target place, roots []place) *Glob {
 		}
 	}
 	for i := range globs {
-		if g := &globs[i]; g.Whole && g.matches(whole) || !g.Whole && slices.ContainsFunc(relative, g.matches) {
+		g, candidates := &globs[i], relative
+		if strings.HasPrefix(g.Text, "**") {
+			candidates = []string{components}
+		} else if g.Whole {
+			candidates = []string{whole}
+		}
+		if slices.ContainsFunc(candidates, g.matches) {
 			return g
 		}
 	}

@@ -15,7 +15,7 @@ var (
 	errControl       = errors.New("holds a control character")
 	errExpanded      = errors.New("starts with ~, $ or white space, which a server may expand or trim")
 	errURI           = errors.New("is a URI, and only file: URIs count as paths")
-	errFileURI       = errors.New("is a file: URI with a host, a query, a fragment or a bad escape")
+	errFileURI       = errors.New("is a file: URI, but not just an absolute path: it has a host, query, fragment, bad escape or no leading slash")
 	errDriveRelative = errors.New("is relative to a drive's current directory")
 	errWindowsName   = errors.New("has a component that holds ':' or ends in a space or dot, which Windows reads as another name")
 	errShare         = errors.New("names no network share, or climbs out of it")
@@ -45,6 +45,15 @@ func pathText(text string) (string, error) {
 		return "", errURI
 	}
 	return text, nil
+}
+
+// Shown returns an argument for a message. Of a URL, whose credentials and query
+// may be secret, that is only the scheme.
+func Shown(argument string) string {
+	if scheme, _, _ := strings.Cut(argument, "://"); hasScheme(argument) && !isFileURI(argument) && !hasDrive(argument) {
+		return scheme + "://…"
+	}
+	return argument
 }
 
 func isFileURI(text string) bool { return len(text) >= 5 && strings.EqualFold(text[:5], "file:") }

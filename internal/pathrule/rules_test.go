@@ -63,6 +63,10 @@ func TestJudge(t *testing.T) {
 				Deny: {"/etc/ssh/k", "//etc/ssh/k", "/HOME/u/p/secrets", "~/a"},
 			},
 		},
+		"wildcards": {
+			Rules{Roots: []string{"/", ".", "../shared"}, Base: ".", Deny: globs(t, "**/.*", "**/secret*/**", "**/*/tmp")}, Facts{},
+			map[Outcome][]string{Pass: {".", "/", "../shared/a", "/tmp/x"}, Deny: {".a", "/.a", "../shared/.a", "/r/secret", "/r/secrets/k", "/r/tmp/x"}},
+		},
 		"no base":          {Rules{Roots: []string{"/"}}, Facts{}, map[Outcome][]string{Pass: {"/", "/a"}, Deny: {"a", `\a`, "C:/a"}}},
 		"bad project root": {Rules{Roots: []string{"."}, Base: "."}, Facts{ProjectRoot: "~/p"}, map[Outcome][]string{Deny: {"a"}}},
 	} {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -32,34 +33,62 @@ type Violation struct {
 	Schema string
 }
 
-// List returns the violations in a validator's error, sorted, and none for nil.
+// MaxListed is more than anyone reads. Wording every violation of a large value
+// would take longer than finding them.
+const MaxListed = 200
+
+// Kind lets a hook in the validator fail as one of its own keywords would.
+type Kind struct{ jsonschema.ErrorKind }
+
+func (k Kind) Error() string { return describe(k.ErrorKind) }
+
+// List returns the first violations in a validator's error, by place, and none for nil.
 func List(err error) []Violation {
 	if err == nil {
 		return nil
 	}
-	var found []Violation
+	var leaves []leaf
 	if tree, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		found = collect(nil, tree)
+		leaves = collect(nil, tree)
 	}
-	if len(found) == 0 {
+	if len(leaves) == 0 {
 		return []Violation{{Message: "does not match the schema"}}
 	}
-	slices.SortFunc(found, compare)
+	slices.SortFunc(leaves, func(a, b leaf) int {
+		if order := slices.CompareFunc(a.place, b.place, compareSteps); order != 0 {
+			return order
+		}
+		return cmp.Or(strings.Compare(describe(a.kind), describe(b.kind)), strings.Compare(a.schemaURL, b.schemaURL))
+	})
+	found := make([]Violation, min(len(leaves), MaxListed))
+	for i := range found {
+		_, schema, _ := strings.Cut(leaves[i].schemaURL, "#")
+		found[i] = Violation{leaves[i].place, describe(leaves[i].kind), strings.Join(leaves[i].kind.KeywordPath(), "/"), schema}
+	}
 	return slices.CompactFunc(found, func(a, b Violation) bool { return a.Message == b.Message && slices.Equal(a.Place, b.Place) })
 }
 
-func compare(a, b Violation) int {
-	if order := slices.Compare(a.Place, b.Place); order != 0 {
-		return order
+// compareSteps puts indexes first, in the order of their numbers.
+func compareSteps(a, b string) int {
+	rank := func(step string) int {
+		if strings.ContainsFunc(step, func(r rune) bool { return r < '0' || r > '9' }) {
+			return math.MaxInt
+		}
+		return len(step)
 	}
-	return cmp.Or(strings.Compare(a.Message, b.Message), strings.Compare(a.Schema, b.Schema))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
 }
 
-func collect(found []Violation, err *jsonschema.ValidationError) []Violation {
-	add := func(message string, member ...string) {
-		_, schema, _ := strings.Cut(err.SchemaURL, "#")
-		keyword := strings.Join(err.ErrorKind.KeywordPath(), "/")
-		found = append(found, Violation{slices.Concat(err.InstanceLocation, member), message, keyword, schema})
+// A leaf is a violation that is not yet worded.
+type leaf struct {
+	place     []string
+	kind      jsonschema.ErrorKind
+	schemaURL string
+}
+
+func collect(found []leaf, err *jsonschema.ValidationError) []leaf {
+	add := func(k jsonschema.ErrorKind, member ...string) {
+		found = append(found, leaf{append(slices.Clip(err.InstanceLocation), member...), k, err.SchemaURL})
 	}
 	switch k := err.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
@@ -68,25 +97,32 @@ func collect(found []Violation, err *jsonschema.ValidationError) []Violation {
 		}
 	case *kind.Required:
 		for _, name := range k.Missing {
-			add("is required", name)
+			add(k, name)
 		}
 	case *kind.AdditionalProperties:
 		for _, name := range k.Properties {
-			add("is not allowed", name)
+			add(k, name)
 		}
 	case *kind.AnyOf, *kind.OneOf:
-		if closest, wanted := alternatives(err); closest != nil {
+		switch closest, wanted := alternatives(err); {
+		case closest != nil:
 			return collect(found, closest)
-		} else if wanted != nil {
-			add(describe(wanted))
+		case wanted != nil:
+			add(wanted)
+		default:
+			add(k)
+		}
+	case *kind.Format:
+		if hooked, ok := errors.AsType[Kind](k.Err); ok {
+			add(hooked.ErrorKind)
 		} else {
-			add(describe(k))
+			add(k)
 		}
 	case *kind.PropertyNames:
 		// The validator shares this error's location with later values, so it is not to be trusted.
-		found = append(found, Violation{Message: "has, at some depth, a key that its schema does not allow", Keyword: "propertyNames"})
+		found = append(found, leaf{kind: k})
 	default:
-		add(describe(k))
+		add(k)
 	}
 	return found
 }
@@ -153,7 +189,11 @@ func describe(k jsonschema.ErrorKind) string {
 		return "needs " + plain.List(k.Missing) + " along with " + plain.Quote(k.Prop)
 	case *kind.DependentRequired:
 		return "needs " + plain.List(k.Missing) + " along with " + plain.Quote(k.Prop)
-	case *kind.FalseSchema:
+	case *kind.Required:
+		return "is required"
+	case *kind.PropertyNames:
+		return "has, at some depth, a key that its schema does not allow"
+	case *kind.FalseSchema, *kind.AdditionalProperties:
 		return "is not allowed"
 	case *kind.Not:
 		return `matches what the schema forbids with "not"`
@@ -181,6 +221,7 @@ func types(names ...string) string {
 }
 
 func literals(values ...any) string {
+	values = values[:min(len(values), 100)] // more than fit in a message
 	texts := make([]string, len(values))
 	for i, value := range values {
 		if text, ok := value.(string); ok {
