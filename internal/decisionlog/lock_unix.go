@@ -4,18 +4,17 @@ package decisionlog
 
 import (
 	"errors"
-	"os"
 	"syscall"
 )
 
-func lockFile(f *os.File) error {
+func lockFile(fd uintptr) error {
 	for {
-		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); !errors.Is(err, syscall.EINTR) {
+		if err := syscall.Flock(int(fd), syscall.LOCK_EX); !errors.Is(err, syscall.EINTR) {
 			return err
 		}
 	}
 }
 
-func unlockFile(f *os.File) {
-	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) // closing unlocks too
+func unlockFile(fd uintptr) {
+	_ = syscall.Flock(int(fd), syscall.LOCK_UN) // closing unlocks too
 }

@@ -2,11 +2,13 @@ package decisionlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
@@ -19,12 +21,12 @@ var ErrUnwritable = errors.New("the decision log cannot be written")
 type Log struct {
 	source string // as JSON
 
-	mu      sync.Mutex
-	file    *os.File
-	regular bool  // false for a pipe or device, which cannot be locked or read back
-	size    int64 // of the file when next was worked out
-	next    link
-	open    bool // the file does not end in a newline
+	mu     sync.Mutex
+	file   *os.File
+	shared syscall.RawConn // nil for a pipe or device, which cannot be locked or read back
+	size   int64           // of the file when next was worked out
+	next   link
+	open   bool // the file does not end in a newline
 }
 
 // Open opens or creates the log at path. Its events will name source.
@@ -43,11 +45,11 @@ func Open(path, source string) (*Log, error) {
 // inspect refuses a file of another kind, such as a contract named by mistake.
 func (l *Log) inspect() error {
 	info, err := l.file.Stat()
-	if err != nil {
+	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
-	if l.regular = info.Mode().IsRegular(); !l.regular {
-		return nil
+	if l.shared, err = l.file.SyscallConn(); err != nil {
+		return err
 	}
 	start, err := io.ReadAll(io.NewSectionReader(l.file, 0, int64(len(eventStart))))
 	if err == nil && !bytes.HasPrefix([]byte(eventStart), bytes.TrimRight(start, "\x00")) {
@@ -68,24 +70,27 @@ func (l *Log) Close() error {
 func (l *Log) append(event []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.locked(func() error { return l.write(event) }); err != nil {
+	var err, closed error
+	if l.shared == nil {
+		err = l.write(event)
+	} else {
+		closed = l.shared.Control(func(fd uintptr) { err = l.writeLocked(fd, event) })
+	}
+	if err = cmp.Or(closed, err); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
 	return nil
 }
 
-func (l *Log) locked(write func() error) error {
-	if !l.regular {
-		return write()
-	}
-	if err := lockFile(l.file); err != nil {
+func (l *Log) writeLocked(fd uintptr, event []byte) error {
+	if err := lockFile(fd); err != nil {
 		return fmt.Errorf("lock %s: %w", l.file.Name(), err)
 	}
-	defer unlockFile(l.file)
+	defer unlockFile(fd)
 	if err := l.catchUp(); err != nil {
 		return err
 	}
-	return write()
+	return l.write(event)
 }
 
 func (l *Log) write(event []byte) error {
@@ -94,7 +99,7 @@ func (l *Log) write(event []byte) error {
 		text = append([]byte{'\n'}, text...)
 	}
 	if n, err := l.file.Write(text); err != nil {
-		if n > 0 && l.regular {
+		if n > 0 && l.shared != nil {
 			_ = l.file.Truncate(l.size) // failing this, the part stays as a torn line
 		}
 		return err

@@ -206,8 +206,15 @@ func TestReaderTellsTornLinesFromBadOnes(t *testing.T) {
 }
 
 func FuzzVerify(f *testing.F) {
-	whole := extend(f, "", 2)
-	healed := extend(f, whole[:len(whole)-50], 1)
+	// Built by hand, since each fuzzing process must have the same log.
+	first, firstDigest := seal([]byte(`{"n":1`), link{Line: 1, Previous: noDigest})
+	tornDigest := digest([]byte(`{"n`))
+	third, _ := seal([]byte(`{"n":3`), link{3, tornDigest, digest([]byte(firstDigest + tornDigest))})
+	whole := string(first) + "\n"
+	healed := whole + `{"n` + "\n" + string(third) + "\n"
+	if report := verify(f, healed, ""); report.Events != 2 {
+		f.Fatalf("got %+v", report)
+	}
 	head := verify(f, healed, "").Head
 	for _, seed := range []string{healed, whole, healed + "{", "", "\n"} {
 		f.Add(seed)

@@ -45,7 +45,7 @@ type asking struct {
 
 	// The queue.
 	pending *state.Request
-	granted bool // the run has grants, so an answer may wait even for a call that is allowed
+	grants  int // with any, an answer may wait even for a call that is allowed
 
 	// Elicitation.
 	noForms    bool           // the client has failed to show one
@@ -82,7 +82,7 @@ func (c *call) seekConsent(tx *state.Tx, f proposal.Fields) (wait step, err erro
 		return nil, c.useFormAnswer(tx, f)
 	case c.onlyConsent() && mode != AskQueue && c.canElicit():
 		return c.elicit(tx)
-	case mode != AskElicit && (c.onlyConsent() || c.asking.pending != nil || c.asking.granted):
+	case mode != AskElicit && (c.onlyConsent() || c.asking.pending != nil || c.asking.grants > 0):
 		return c.consultQueue(tx, f)
 	case c.onlyConsent() && c.result.Consent == audit.SignedConsent:
 		c.asking.advice = "A form cannot give a signed approval, and the gate runs with --ask elicit."

@@ -20,6 +20,7 @@ const forms = `{"elicitation":{}}`
 
 var (
 	yes         = state.Answer{Approved: true, By: "ops", Via: "page"}
+	grant       = state.Answer{Approved: true, Granted: true, By: "ops"}
 	approverKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	signedPay   = `"capabilities":[{"name":"pay","primitive":"tool","effect":"write","approval_mode":"signed"}],
 		"approvers":[{"kty":"OKP","crv":"Ed25519","kid":"ops","x":"` + base64.RawURLEncoding.EncodeToString(approverKey.Public().(ed25519.PublicKey)) + `"}]`
@@ -92,7 +93,7 @@ func TestAHeldCallRunsOnceApprovedAndBlocksNoOther(t *testing.T) {
 	r.watch()
 	text := r.call(1, "ask", at("a")+`,"_meta":{"progressToken":"p"}`)
 	held := r.start(text)
-	r.holds(receive(t, r.toClient), "notifications/progress", `"progressToken":"p"`)
+	testkit.Contains(t, receive(t, r.toClient), "notifications/progress", `"progressToken":"p"`)
 	r.forwards(r.call(2, "write", at("a")))
 	r.answer(2, "")
 
@@ -135,7 +136,7 @@ func TestALateAnswerServesTheSameCallOnce(t *testing.T) {
 			want = "Nobody answered in time"
 		}
 		denial := r.replies(r.call(1, "pay", `{"amount":5}`), "DENY_CONSENT", want, "mcp-audit approve")
-		r.holds(denial.Text, r.respond(yes).ID)
+		testkit.Contains(t, denial.Text, r.respond(yes).ID)
 		r.replies(r.call(2, "pay", `{"amount":50}`), "DENY_CONSENT")
 		r.forwards(r.call(3, "pay", `{ "amount": 5.0 },"_meta":{"progressToken":2}`))
 		r.replies(r.call(4, "pay", `{"amount":5}`), "DENY_CONSENT")
@@ -193,14 +194,23 @@ func TestAGrantedDirectoryServesOneCapabilityForTheRun(t *testing.T) {
 	outside := t.TempDir()
 	r := newRig(t, files(t.TempDir(), `,"outside":"ask"`), Options{})
 	r.replies(r.call(1, "read", at(outside, "a")), "DENY_CONSENT", "outside the roots")
-	granted := yes
-	granted.Granted = true
-	r.respond(granted)
+	r.respond(grant)
 	r.forwards(r.call(1, "read", at(outside, "a")))
-	r.holds(r.logged("/granted"), jsontree.Reparse(at(outside)).Get("path").Raw())
+	testkit.Contains(t, r.logged("/granted"), jsontree.Reparse(at(outside)).Get("path").Raw())
 	r.forwards(r.call(2, "read", at(outside, "sub", "b")))
 	r.replies(r.call(3, "peek", at(outside, "a")), "DENY_CONSENT")
 	r.replies(r.call(3, "read", at(outside, "..", "a")), "DENY_CONSENT")
+}
+
+func TestAGrantReleasesTheOtherCallsThatItCovers(t *testing.T) {
+	outside := t.TempDir()
+	r := newRig(t, files(t.TempDir(), `,"outside":"ask"`), Options{AskTimeout: time.Hour})
+	r.watch()
+	first, second := r.start(r.call(1, "read", at(outside, "a"))), r.start(r.call(2, "read", at(outside, "b")))
+	r.respond(grant)
+	equal(t, receive(t, first).Action, Forward)
+	equal(t, receive(t, second).Action, Forward)
+	equal(t, len(r.pending()), 0)
 }
 
 func TestASignedApprovalInMetaRunsOnce(t *testing.T) {
@@ -261,7 +271,7 @@ func TestALegacyClientIsSentAForm(t *testing.T) {
 		text := r.call(1, "pay", `{"body":"`+body+`","to":"a\u202eb"}`)
 		held := r.start(text)
 		form := testkit.JSON(t, receive(t, r.toClient))
-		r.holds(form.At("/params/message").Str(), body, `"to": "a\u202eb"`, "files", "pay")
+		testkit.Contains(t, form.At("/params/message").Str(), body, `"to": "a\u202eb"`, "files", "pay")
 		for range 2 { // the second answer goes no further either
 			equal(t, r.send(`{"jsonrpc":"2.0","id":`+form.Get("id").Raw()+`,`+answer+`}`).Action, Drop)
 		}
@@ -278,7 +288,7 @@ func TestAnUnansweredFormIsWithdrawn(t *testing.T) {
 	r.speak(legacy, forms)
 	r.replies(r.call(1, "pay", `{}`), "Nobody answered the form")
 	id := testkit.JSON(t, receive(t, r.toClient)).Get("id").Raw()
-	r.holds(receive(t, r.toClient), "notifications/cancelled", id)
+	testkit.Contains(t, receive(t, r.toClient), "notifications/cancelled", id)
 }
 
 func TestOnlyAClientThatOffersFormsGetsOne(t *testing.T) {

@@ -100,8 +100,8 @@ func TestARetryIsTheSameCall(t *testing.T) {
 func TestAnOverdueCallIsCancelledAndAnswered(t *testing.T) {
 	r := newRig(t, `"capabilities":[{"name":"t","primitive":"tool","effect":"read","max_timeout_seconds":0.01}]`, Options{})
 	r.forwards(r.call(1, "t", `{}`))
-	r.holds(receive(t, r.toClient), `"id":1`, "DENY_TIMEOUT", "may still be running")
-	r.holds(receive(t, r.toServer), `"notifications/cancelled"`, `"requestId":1`)
+	testkit.Contains(t, receive(t, r.toClient), `"id":1`, "DENY_TIMEOUT", "may still be running")
+	testkit.Contains(t, receive(t, r.toServer), `"notifications/cancelled"`, `"requestId":1`)
 	equal(t, r.logged("/result/decision", "/decision"), "ALLOW DENY_TIMEOUT")
 	r.replies(r.request(1, "ping", ""), "already in flight")
 	equal(t, r.answer(1, `"content":[]`), "")

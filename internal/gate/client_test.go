@@ -92,7 +92,7 @@ func TestDryRunPassesAllAndLogsTheTruth(t *testing.T) {
 	equal(t, r.answer(4, `"tools":[{"name":"other"}]`), `{"tools":[{"name":"other"}]}`)
 	equal(t, r.logged("/result/decision"), "DENY_CONSENT DENY_CAPABILITY")
 	equal(t, strings.Contains(r.logged("/enforced"), "true"), false)
-	r.holds(r.notices(), `would deny tools/call "pay"`, `would hide the tool "other"`)
+	testkit.Contains(t, r.notices(), `would deny tools/call "pay"`, `would hide the tool "other"`)
 }
 
 func TestADryRunTimesOnlyWhatItDecided(t *testing.T) {
@@ -110,7 +110,7 @@ func TestDenialShapes(t *testing.T) {
 	r.replies(r.call(1, "x", `{},"task":{}`), `"code":403`)
 	r.speak(mcp.Modern, `{}`)
 	r.replies(r.call(1, "x", `{}`), `"resultType":"complete"`)
-	r.holds(r.notices(), `denied tools/call "x": DENY_CAPABILITY`, "freeze --update --add")
+	testkit.Contains(t, r.notices(), `denied tools/call "x": DENY_CAPABILITY`, "freeze --update --add")
 
 	r = newRig(t, "", Options{DenyAs: AsError})
 	out := r.replies(r.call(1, "x", `{}`), `"id":1,"error":{"code":403,"message":"`+message, `"data":{"decision":"DENY_CAPABILITY"`)
@@ -121,14 +121,14 @@ func TestWhatTheServerSendsAmiss(t *testing.T) {
 	r := newRig(t, "", Options{})
 	equal(t, r.emit("Listening \x1b[1mnow"), "")
 	equal(t, r.emit(`{"level":"info"}`), "")
-	r.holds(r.notices(), `Listening \u001b[1mnow`, `{"level":"info"}`)
+	testkit.Contains(t, r.notices(), `Listening \u001b[1mnow`, `{"level":"info"}`)
 
 	r.forwards(r.call(1, "t", `{}`))
 	halfAPair := `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"\ud83d"}]}}`
 	equal(t, r.emit(halfAPair), halfAPair)
 
 	r.forwards(r.request(2, "tools/list", ""))
-	r.holds(r.emit(`{"jsonrpc":"2.0","id":2,"result":{"tools":[],"tools":[{"name":"x"}]}}`), `"id":2,"error":{"code":-32603`)
+	testkit.Contains(t, r.emit(`{"jsonrpc":"2.0","id":2,"result":{"tools":[],"tools":[{"name":"x"}]}}`), `"id":2,"error":{"code":-32603`)
 
 	// Some clients take "3" for 3, and some ignore the case of keys.
 	r.forwards(r.request(3, "tools/list", ""))

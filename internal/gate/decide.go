@@ -95,7 +95,7 @@ func (c *call) gather(tx *state.Tx) (f proposal.Fields, err error) {
 	}
 	if c.mayBeGranted() {
 		grants := tx.Grants(c.grantKey())
-		f.GrantedRoots, c.asking.granted = slices.Concat(f.GrantedRoots, grants), len(grants) > 0
+		f.GrantedRoots, c.asking.grants = slices.Concat(f.GrantedRoots, grants), len(grants)
 	}
 	f.Links = c.paths.Links(f.Links, f.GrantedRoots)
 	if c.answers.given() || c.asking.formState != "" {

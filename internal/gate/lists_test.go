@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -27,7 +28,7 @@ func TestListsHideWhatCannotBeCalled(t *testing.T) {
 		r.forwards(r.request(i, c.method, ""))
 		equal(t, r.answer(i, c.sent), c.want)
 	}
-	r.holds(r.notices(), `hid the tool "pay": DENY_ACCESS`, `hid the tool "echo": DENY_DRIFT`, "mcp-audit drift")
+	testkit.Contains(t, r.notices(), `hid the tool "pay": DENY_ACCESS`, `hid the tool "echo": DENY_DRIFT`, "mcp-audit drift")
 }
 
 func TestNamesMatchExactly(t *testing.T) {

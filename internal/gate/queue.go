@@ -2,14 +2,19 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
+
+// grantsEvery is how often a held call looks for new grants.
+const grantsEvery = 500 * time.Millisecond
 
 // consultQueue uses the answer that the queue has for this call, or else puts
 // the call there.
@@ -69,12 +74,33 @@ func (c *call) enqueue(tx *state.Tx) (wait step, err error) {
 	g.queued.Store(true)
 	c.asking.pending = &request
 	if hold > 0 {
-		return func(ctx context.Context) Outcome {
-			return c.awaitPerson(ctx, func(ctx context.Context) error { return g.State.Wait(ctx, request) })
-		}, nil
+		return func(ctx context.Context) Outcome { return c.awaitPerson(ctx, c.awaitAnswer) }, nil
 	}
 	c.asking.advice = pendingAdvice(request.ID, watched)
 	return nil, nil
+}
+
+// awaitAnswer also ends when a directory is granted in answer to another call,
+// since that may be all that this one lacks.
+func (c *call) awaitAnswer(ctx context.Context) error {
+	store, request := c.gate.State, *c.asking.pending
+	if request.GrantKey == "" {
+		return store.Wait(ctx, request)
+	}
+	for grants := c.asking.grants; grants == c.asking.grants; {
+		brief, stop := context.WithTimeout(ctx, grantsEvery)
+		err := store.Wait(brief, request)
+		if stop(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return err
+		}
+		if err := store.View(ctx, func(tx *state.Tx) error {
+			grants = len(tx.Grants(request.GrantKey))
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reason says why the call needs consent, which is the first half of why it is denied.

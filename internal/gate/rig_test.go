@@ -178,17 +178,8 @@ func (r *rig) isReply(out Outcome, parts ...string) Outcome {
 	if out.Action != Reply {
 		r.Fatalf("action %d, %.400s; want a reply with %q", out.Action, out.Text, parts)
 	}
-	r.holds(out.Text, parts...)
+	testkit.Contains(r.T, out.Text, parts...)
 	return out
-}
-
-func (r *rig) holds(text string, parts ...string) {
-	r.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			r.Errorf("%.1000s\nlacks %s", text, part)
-		}
-	}
 }
 
 // emit sends a message as the server, and returns what reaches the client.

@@ -3,12 +3,16 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
+
+// maxStray keeps a flood of output from filling a stderr that nobody reads.
+const maxStray = 8 << 10
 
 // FromServer takes a message from the server to caller, and returns what the
 // client is to get, if anything.
@@ -153,6 +157,9 @@ func (s *Session) unreadable(text string, cause error) (string, bool) {
 	case s.gate.Shared:
 		s.gate.tell("the server sent something that is no message: %s", plain.Quote(text))
 	default:
+		if len(text) > maxStray {
+			text = fmt.Sprintf("%s… (%d bytes)", text[:maxStray], len(text))
+		}
 		s.gate.tell("server stdout: %s", text)
 	}
 	return "", false

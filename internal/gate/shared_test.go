@@ -25,7 +25,7 @@ func TestHiddenAndMissingLookAlike(t *testing.T) {
 			equal(t, out.Text, missing.Text)
 			equal(t, out.Cause, Denied)
 		}
-		r.holds(r.logged("/result/decision", "/message"), "DENY_PRINCIPAL", "DENY_DRIFT")
+		testkit.Contains(t, r.logged("/result/decision", "/message"), "DENY_PRINCIPAL", "DENY_DRIFT")
 	}
 }
 
@@ -36,7 +36,7 @@ func TestAnOutageTellsACallerNoDetails(t *testing.T) {
 	equal(t, noState.Cause, Unavailable)
 	equal(t, noServer.Cause, Unreachable)
 	equal(t, strings.Contains(noState.Text, "state.db") || strings.Contains(noServer.Text, "10.0.0.7"), false)
-	r.holds(r.notices(), "state.db", "10.0.0.7")
+	testkit.Contains(t, r.notices(), "state.db", "10.0.0.7")
 }
 
 func TestEachPrincipalHasARunAcrossReplicas(t *testing.T) {

@@ -44,7 +44,7 @@ func (d desk) drive(server []string, job *jsontree.Builder, steps []step) {
 	}
 	for i, s := range steps {
 		outcome := testkit.JSON(d, outcomes[i])
-		holds(d, s.name+": "+outcome.Get("text").Str()+outcome.Get("error").Str(), s.want)
+		testkit.Contains(d, s.name+": "+outcome.Get("text").Str()+outcome.Get("error").Str(), s.want)
 	}
 }
 
@@ -97,8 +97,8 @@ func TestTheRealFilesystemServer(t *testing.T) {
 	// Offline, the link is the one thing that cannot be seen.
 	testkit.Run(t, d.dir, 1, "check", "-c", "contract.json", "--project-root", d.dir, "-f", "jsonl", "-o", "checked", "record")
 	const verdicts = "ALLOW DENY_PATH @ DENY_PATH DENY_ARGUMENTS DENY_CONSENT ALLOW"
-	holds(t, testkit.Column(testkit.Decisions(t, d.path("log")), "/result/decision"), strings.Replace(verdicts, "@", "DENY_PATH", 1))
-	holds(t, testkit.Column(testkit.Lines(t, d.path("checked")), "/decision"), strings.Replace(verdicts, "@", "ALLOW", 1))
+	testkit.Contains(t, testkit.Column(testkit.Decisions(t, d.path("log")), "/result/decision"), strings.Replace(verdicts, "@", "DENY_PATH", 1))
+	testkit.Contains(t, testkit.Column(testkit.Lines(t, d.path("checked")), "/decision"), strings.Replace(verdicts, "@", "ALLOW", 1))
 }
 
 func TestAFormAndARootFromTheTypeScriptClient(t *testing.T) {

@@ -106,7 +106,7 @@ func (p *peer) receive() jsontree.Value {
 // expect reads one message, which must hold each part.
 func (p *peer) expect(parts ...string) {
 	p.Helper()
-	holds(p, p.receive().Raw(), parts...)
+	testkit.Contains(p, p.receive().Raw(), parts...)
 }
 
 // leave closes the gate's input, and returns its exit code.
@@ -119,13 +119,4 @@ func (p *peer) wait() int {
 	_, _ = io.Copy(io.Discard, p.out)
 	_ = p.cmd.Wait()
 	return p.cmd.ProcessState.ExitCode()
-}
-
-func holds(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%.2000s\nlacks %.200s", text, part)
-		}
-	}
 }

@@ -63,7 +63,7 @@ func TestWhatTheGateWritesFitsTheOfficialSchema(t *testing.T) {
 		s.next("ListToolsResult")
 		for id, tool := range []string{"wipe", "wait"} {
 			s.request(2+id, mcp.CallTool, `,"name":"`+tool+`"`)
-			holds(t, s.next("CallToolResult").Raw(), "DENY_")
+			testkit.Contains(t, s.next("CallToolResult").Raw(), "DENY_")
 		}
 		s.request(4, mcp.GetPrompt, `,"name":"other"`)
 		s.request(5, "vendor/other", "")

@@ -162,7 +162,7 @@ func TestAnSDKClientIsAskedInItsOwnWay(t *testing.T) {
 			t.Errorf("asked %d times; the server got\n%s", len(asked), received)
 		}
 		s.client.Close()
-		holds(t, d.read("log"), `"approved":false`, `"approved":true,"by":"the client's user","via":"elicitation"`)
+		testkit.Contains(t, d.read("log"), `"approved":false`, `"approved":true,"by":"the client's user","via":"elicitation"`)
 		testkit.Run(t, d.dir, 0, "replay", "-c", "contract.json", "log")
 	})
 }

@@ -39,7 +39,7 @@ func TestLongLinesArriveWholeBothWays(t *testing.T) {
 	if p.leave() != 0 || d.read("received") != strings.Join(sent, "\n")+"\n" {
 		t.Error("the gate failed, or the server got other bytes than were sent")
 	}
-	holds(t, d.read("stderr"), "plain server, ready")
+	testkit.Contains(t, d.read("stderr"), "plain server, ready")
 }
 
 func TestWhatIsRefusedNeverReachesTheServer(t *testing.T) {
@@ -68,7 +68,7 @@ func TestACrashAnswersWhatIsPending(t *testing.T) {
 	d := plainDesk(t)
 	p := d.start(d.gate("plain")...)
 	p.send(call(1, "hang", `{}`), call(2, "crash", `{}`))
-	holds(t, p.receive().Raw()+p.receive().Raw(), `"id":1,"error"`, `"id":2,"error"`, "exited with code 7")
+	testkit.Contains(t, p.receive().Raw()+p.receive().Raw(), `"id":1,"error"`, `"id":2,"error"`, "exited with code 7")
 	if code := p.wait(); code != 7 {
 		t.Errorf("exit code %d", code)
 	}
@@ -115,7 +115,7 @@ func TestTwoGatesShareALog(t *testing.T) {
 	for id := range 200 {
 		peers[id%2].expect(`"result"`)
 	}
-	holds(t, testkit.Run(t, d.dir, 0, "log", "verify", "log"), "200 events, chain intact")
+	testkit.Contains(t, testkit.Run(t, d.dir, 0, "log", "verify", "log"), "200 events, chain intact")
 }
 
 func TestAfterKillsEveryCallThatArrivedIsInTheLog(t *testing.T) {

@@ -64,12 +64,12 @@ func TestWithAFullDiskNothingIsForwardedUnlogged(t *testing.T) {
 		if reply := p.receive(); reply.Get("result").Exists() {
 			forwarded++
 		} else {
-			holds(t, reply.Raw(), "-32603", "decision log cannot be written", "file too large")
+			testkit.Contains(t, reply.Raw(), "-32603", "decision log cannot be written", "file too large")
 		}
 	}
 	p.leave()
 	if logged := len(testkit.Decisions(t, d.path("log"))); forwarded == 0 || forwarded == 40 || logged != forwarded || strings.Count(d.read("received"), "\n") != logged {
 		t.Errorf("%d forwarded, %d logged; the server got\n%s", forwarded, logged, d.read("received"))
 	}
-	holds(t, testkit.Run(t, d.dir, 0, "log", "verify", "log"), "chain intact")
+	testkit.Contains(t, testkit.Run(t, d.dir, 0, "log", "verify", "log"), "chain intact")
 }

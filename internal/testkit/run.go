@@ -40,3 +40,13 @@ func Column(values []jsontree.Value, pointer string) string {
 	}
 	return strings.Join(column, " ")
 }
+
+// Contains requires text to hold each part.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%.2000s\nlacks %.200s", text, part)
+		}
+	}
+}
