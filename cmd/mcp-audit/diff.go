@@ -28,7 +28,7 @@ func diffCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringSliceFlag{Name: "calls", Usage: "real calls in `INPUT` for witnesses to start from; may repeat", TakesFile: true},
 			&cli.StringFlag{Name: "server", Usage: "the server `ID` of those calls that name none"},
-		}, reportFlags("accepted as in check; every change is shown anyway")),
+		}, reportFlags("show each witness as a whole proposal")),
 		Action: runDiff,
 	}
 }
@@ -59,7 +59,7 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 	}
 	findings := 0
 	err = writeReport(cmd, func(w *report.Writer) (err error) {
-		findings, err = diff.Write(w, problems, changes, several)
+		findings, err = diff.Write(w, problems, changes, diff.View{Several: several, Whole: cmd.Bool("verbose")})
 		return err
 	})
 	switch {

@@ -18,7 +18,13 @@ func (l *lister) addSchema(c *policy.Capability, schema jsontree.Value) {
 	}
 	for keyword, v := range schema.Members() {
 		switch {
-		case keyword == "properties", keyword == "patternProperties", keyword == "$defs", keyword == "definitions",
+		case keyword == "$defs", keyword == "definitions":
+			for name, part := range v.Members() {
+				if strings.Contains(c.Arguments.Source().Raw(), keyword+"/"+name) || part.Get("$anchor").Exists() {
+					l.addSchema(c, part)
+				}
+			}
+		case keyword == "properties", keyword == "patternProperties",
 			keyword == "allOf", keyword == "prefixItems", keyword == "items" && v.Kind() == jsontree.Array:
 			for _, part := range v.Children() {
 				l.addSchema(c, part)

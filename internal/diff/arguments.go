@@ -39,8 +39,7 @@ func (p pair) compareDefinition() {
 func (p pair) compareArguments() {
 	aim := witness.Check(audit.DenyArguments)
 	if before, after := p.before.OpenArguments, p.after.OpenArguments; before != after && p.before.Definition != nil && p.after.Definition != nil {
-		verb := map[bool]string{true: "now", false: "no longer"}[after]
-		p.add(p.at.get("open_arguments"), widensIf(after), "it %s accepts arguments that the definition does not name", verb).seek(aim)
+		p.add(p.at.get("open_arguments"), widensIf(after), "open_arguments goes from %t to %t", before, after).seek(aim)
 	}
 	at, before, after := p.at.get("arguments"), p.before.Arguments.Source(), p.after.Arguments.Source()
 	if jsondiff.Equal(before, after) {

@@ -54,7 +54,11 @@ func limit[N int | float64](d *differ, at field, name string, before, after N) *
 // renamed returns a field that the formats name differently.
 func (d *differ) renamed(format2, format1 string) field {
 	find := func(doc jsontree.Value) jsontree.Value { return cmp.Or(doc.Get(format2), doc.Get(format1)) }
-	return d.root().part(find(d.old.Document), find(d.new.Document))
+	f := d.root().part(find(d.old.Document), find(d.new.Document))
+	if d.old.Format != d.new.Format { // the new name is part of that change
+		d.explained[f.old], d.explained[f.new] = true, true
+	}
+	return f
 }
 
 func (d *differ) compareIdentity() {
@@ -79,12 +83,8 @@ func (d *differ) sameURL(before, after string) bool {
 }
 
 func (d *differ) compareURL() {
-	if !d.sameURL(d.old.ServerURL, d.new.ServerURL) {
-		where := func(url string) string {
-			return map[bool]string{true: "on stdio", false: "at " + plain.Quote(url)}[url == ""]
-		}
-		at, transport := d.renamed("server_url", "server_origin"), d.root().get("transport")
-		d.explained[transport.new] = true
+	if at := d.renamed("server_url", "server_origin"); !d.sameURL(d.old.ServerURL, d.new.ServerURL) {
+		d.explained[d.new.Document.Get("transport")] = true
 		d.add(at, Widens, "the server is now %s, not %s", where(d.new.ServerURL), where(d.old.ServerURL)).seek(witness.Check(audit.DenyServerBinding))
 	}
 	switch at := d.root().get("format"); cmp.Compare(d.new.Format, d.old.Format) {
@@ -93,6 +93,13 @@ func (d *differ) compareURL() {
 	case -1:
 		d.add(at, Narrows, "format 1 accepts only one spelling of the server's URL and of each audience")
 	}
+}
+
+func where(url string) string {
+	if url == "" {
+		return "on stdio"
+	}
+	return "at " + plain.Quote(url)
 }
 
 func (d *differ) compareVersions() {

@@ -23,7 +23,7 @@ type reach struct {
 }
 
 func (p pair) comparePaths() {
-	r := reach{arguments: len(p.before.PathArguments) > 0 && len(p.after.PathArguments) > 0, uris: mayBeFile(p.after)}
+	r := reach{arguments: p.bothSelect(p.before.PathArguments, p.after.PathArguments), uris: mayBeFile(p.after)}
 	if p.before.Paths == p.after.Paths || r == (reach{}) {
 		return
 	}

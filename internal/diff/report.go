@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -25,9 +26,16 @@ type line struct {
 	Assumed []audit.Decision `json:"assumed,omitempty"`
 }
 
-// Write writes the whole report, and returns how many changes are not safe. With
-// several contracts, a script is told which one each change is in.
-func Write(w *report.Writer, problems []report.Result, changes []*Change, several bool) (findings int, err error) {
+// A View says how much of each change a report shows.
+type View struct {
+	// Several tells a script which contract each change is in.
+	Several bool
+	// Whole shows people each witness as the proposal that it is.
+	Whole bool
+}
+
+// Write writes the whole report, and returns how many changes are not safe.
+func Write(w *report.Writer, problems []report.Result, changes []*Change, view View) (findings int, err error) {
 	for _, problem := range problems {
 		if err := w.Add(problem); err != nil {
 			return 0, err
@@ -36,7 +44,7 @@ func Write(w *report.Writer, problems []report.Result, changes []*Change, severa
 	counts := map[Effect]int{}
 	for _, c := range changes {
 		counts[c.Effect]++
-		result, err := c.result(several)
+		result, err := c.result(view)
 		if err == nil {
 			err = w.Add(result)
 		}
@@ -47,11 +55,12 @@ func Write(w *report.Writer, problems []report.Result, changes []*Change, severa
 	return counts[Widens] + counts[Unknown], w.Close(summarize(len(changes), counts))
 }
 
-func (c *Change) result(several bool) (report.Result, error) {
+func (c *Change) result(view View) (report.Result, error) {
 	at := c.Near.Errorf("")
-	finding := report.Finding{File: c.File, Line: at.Line, Column: at.Column, Rule: string(c.Effect), Subject: c.Subject, Message: c.Message}
+	finding := report.Finding{File: c.File, Line: at.Line, Column: at.Column, Rule: string(c.Effect), Message: c.Message}
+	finding.Subject = cmp.Or(c.Subject, c.Pointer)
 	data := line{Pointer: c.Pointer, Effect: c.Effect, Message: strings.TrimPrefix(c.Subject+": "+c.Message, ": ")}
-	if several {
+	if view.Several {
 		data.File, data.Server = c.File, c.Server
 	}
 	if c.Effect.Safe() {
@@ -62,7 +71,10 @@ func (c *Change) result(several bool) (report.Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		data.Witness, finding.Details = text, c.witnessLines(jsontree.Reparse(string(text)))
+		data.Witness, finding.Details = text, c.witnessLines()
+		if view.Whole {
+			finding.Details = append(finding.Details, "proposal: "+string(text))
+		}
 		if c.Witness.ConsentAssumed {
 			data.Assumed = []audit.Decision{audit.DenyConsent}
 		}
@@ -73,20 +85,22 @@ func (c *Change) result(several bool) (report.Result, error) {
 	return report.NewItem(report.Fail, finding, data), nil
 }
 
-func (c *Change) witnessLines(proposal jsontree.Value) []string {
-	call := "now allowed: "
-	if c.Witness.ConsentAssumed {
-		call = "now allowed, once signed: "
+func (c *Change) witnessLines() []string {
+	f, now := c.Witness.Proposal.Fields(), "now ALLOW"
+	switch {
+	case c.Witness.ConsentAssumed:
+		now += ", once an approver signs it"
+	case f.UserApproved:
+		now += ", with a person's approval"
 	}
-	failure := c.Witness.Denial.Failures[0]
-	return []string{
-		call + proposal.Get("capability_name").Str() + " " + shortened(proposal.Get("arguments")),
-		"was " + string(failure.Decision) + ": " + failure.Message,
-		"witness: " + shortened(proposal),
+	lines := []string{"witness: " + f.Method + " " + f.CapabilityName + " " + shortened(jsontree.Reparse(f.Arguments))}
+	for _, failure := range c.Witness.Denial.Failures {
+		lines = append(lines, "was "+string(failure.Decision)+": "+failure.Message)
 	}
+	return append(lines, now)
 }
 
-// shortened cuts the padding of a large payload, which -f jsonl has in full.
+// shortened cuts the padding of a large payload, which the proposal has in full.
 func shortened(v jsontree.Value) string {
 	var edits []jsontree.Edit
 	var visit func(jsontree.Value)

@@ -74,6 +74,12 @@ func reachable(c *policy.Capability, s selector.Selector) bool {
 	return mayHave(c, func(name string) bool { return s[0] == selector.Any || plain.SameLetters(s[0], name) })
 }
 
+// bothSelect reports whether each contract may find an argument to check in a call that the new one allows.
+func (p pair) bothSelect(before, after selector.List) bool {
+	finds := func(s selector.Selector) bool { return reachable(p.after, s) }
+	return slices.ContainsFunc(before, finds) && slices.ContainsFunc(after, finds)
+}
+
 // inherited returns where a rule is written that a capability may state or
 // inherit: with the capability, if it does so in either contract.
 func (p pair) inherited(keys ...string) field {
@@ -95,7 +101,7 @@ func (p pair) addShared(at field, effect Effect, format string, args ...any) *Ch
 }
 
 func (p pair) compareHosts() {
-	if len(p.before.URLArguments) == 0 || len(p.after.URLArguments) == 0 {
+	if !p.bothSelect(p.before.URLArguments, p.after.URLArguments) {
 		return
 	}
 	at := p.inherited("hosts")

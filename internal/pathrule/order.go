@@ -50,7 +50,8 @@ func FamilyOf(directory string) Family {
 // segments returns the components of a glob, unless they do not tell all of it.
 func (g *Glob) segments() ([]string, bool) {
 	segments := strings.Split(g.patterns[0], "/")
-	for len(segments) > 1 && segments[len(segments)-1] == "**" {
+	// A match covers what is below it anyway. But a*/** does not match a, as a/** does.
+	if last := len(segments) - 1; last > 0 && segments[last] == "**" && !strings.HasSuffix(segments[last-1], "*") {
 		segments = segments[:len(segments)-1]
 	}
 	return segments, !strings.ContainsAny(g.Text, `{[\`)
@@ -64,7 +65,7 @@ func (g *Glob) Covers(other *Glob) bool {
 	}
 	outer, plainOuter := g.segments()
 	inner, plainInner := other.segments()
-	if !plainOuter || !plainInner || g.Whole != other.Whole && outer[0] != "**" {
+	if !plainOuter || !plainInner || len(outer) > 1 && outer[len(outer)-1] == "**" || g.Whole != other.Whole && outer[0] != "**" {
 		return false
 	}
 	return segmentsCover(outer, inner, map[[2]int]bool{})
@@ -76,10 +77,10 @@ func segmentsCover(outer, inner []string, failed map[[2]int]bool) (covers bool) 
 	switch {
 	case len(outer) == 0:
 		return true
-	case failed[state]:
+	case failed[state], len(inner) == 0:
 	case outer[0] == "**":
-		covers = segmentsCover(outer[1:], inner, failed) || len(inner) > 0 && segmentsCover(outer, inner[1:], failed)
-	case len(inner) > 0 && inner[0] != "**":
+		covers = segmentsCover(outer[1:], inner, failed) || segmentsCover(outer, inner[1:], failed)
+	case inner[0] != "**":
 		// Only a star can stand for the wildcards of the other side.
 		fits := outer[0] == inner[0] || inner[0] != "" && !strings.Contains(outer[0], "?") && doublestar.MatchUnvalidated(outer[0], inner[0])
 		covers = fits && segmentsCover(outer[1:], inner[1:], failed)

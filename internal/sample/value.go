@@ -20,6 +20,7 @@ const Word = "example"
 const (
 	maxDepth  = 24
 	maxValues = 4096
+	maxBytes  = 1 << 20
 )
 
 // Object returns an arguments object in which include, unless nil, leads to a
@@ -31,8 +32,8 @@ func (s Schemas) Object(variant int, include selector.Selector) string {
 
 // A maker makes one value.
 type maker struct {
-	random *rand.PCG // nil takes the first of all choices
-	made   int
+	random        *rand.PCG // nil takes the first of all choices
+	values, bytes int       // made so far
 }
 
 func newMaker(variant int) *maker {
@@ -54,10 +55,13 @@ func oneOf[T any](m *maker, choices []T) T { return choices[m.pick(len(choices))
 
 func (m *maker) choose(alternatives []Schemas) Schemas { return oneOf(m, alternatives) }
 
-func (m *maker) value(s Schemas, include selector.Selector, depth int) string {
-	if m.made++; m.made > maxValues || depth > maxDepth {
+func (m *maker) spent() bool { return m.values > maxValues || m.bytes > maxBytes }
+
+func (m *maker) value(s Schemas, include selector.Selector, depth int) (text string) {
+	if m.values++; m.spent() || depth > maxDepth {
 		return "null"
 	}
+	defer func(before int) { m.bytes = before + len(text) }(m.bytes)
 	s = s.flatten(m.choose)
 	if listed := s.listed(); len(listed) > 0 {
 		return oneOf(m, listed).Compact()
@@ -216,14 +220,14 @@ func (m *maker) memberNames(s Schemas, included string, depth int) (names []stri
 		add(included)
 	}
 	least, _ := s.span("minProperties", "maxProperties")
-	least = min(least, maxValues)
+	least = min(least, maxPlaces)
 	for _, name := range s.propertyNames() {
 		if len(names) < least || depth < 2 && m.pick(8) == 1 {
 			add(name)
 		}
 	}
 	for i := len(names); i < least; i++ {
-		add(m.freeName(s) + strconv.Itoa(i))
+		add(plain.Cut(m.freeName(s)) + strconv.Itoa(i))
 	}
 	for i := 0; i < len(names); i++ {
 		for _, needs := range append(s.values("dependentRequired"), s.values("dependencies")...) {
@@ -255,9 +259,9 @@ func (m *maker) elements(s Schemas, n int, include selector.Selector, depth int)
 	const tries = 32
 	unique := slices.ContainsFunc(s.values("uniqueItems"), jsontree.Value.IsTrue)
 	var values []string
-	for i := range min(n, maxValues) {
+	for i := 0; i < n && !m.spent(); i++ {
 		value := m.value(s.element(i), include, depth+1)
-		for try := 0; unique && try < tries && slices.Contains(values, value); try++ {
+		for try := 0; unique && try < tries && !m.spent() && slices.Contains(values, value); try++ {
 			m.random = cmp.Or(m.random, rand.NewPCG(0, 0))
 			value = m.value(s.element(i), include, depth+1)
 		}

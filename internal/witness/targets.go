@@ -95,7 +95,7 @@ func (s *scene) tryPaths(selectors selector.List, paths []string) {
 
 // tryGlob tries paths that a glob matches, as arguments and as a resource's URI.
 func (s *scene) tryGlob(selectors selector.List, glob pathrule.Glob) {
-	directories := s.absolute(slices.Concat(s.now.Paths.Roots, s.before.Paths.Roots, s.before.Paths.Inherited)...)
+	directories := s.absolute(slices.Concat(s.before.Paths.Roots, s.now.Paths.Roots, s.before.Paths.Inherited)...)
 	var paths []string
 	for _, name := range instances(glob.Text) {
 		if pathrule.IsAbsolute(name) {
