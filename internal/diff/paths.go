@@ -161,7 +161,11 @@ func escapes(glob pathrule.Glob, from, to *pathrule.Rules, firm []pathrule.Glob,
 	}
 	for _, start := range starts {
 		stillStart := slices.ContainsFunc(slices.Concat(to.Roots, to.Inherited), func(root string) bool { return pathrule.SameDirectory(root, start) })
-		covered := slices.ContainsFunc(firm, func(other pathrule.Glob) bool { return (other.Whole || stillStart) && other.Covers(&glob) })
+		// Below a root such as "..", a path may keep dots that a whole glob never sees.
+		sameNames := glob.Whole || pathrule.FamilyOf(start) != pathrule.Unclear
+		covered := slices.ContainsFunc(firm, func(other pathrule.Glob) bool {
+			return (other.Whole && sameNames || !other.Whole && stillStart) && other.Covers(&glob)
+		})
 		reached := r.uris || to.AskOutside || mixedFamilies(from.Base, to.Roots) ||
 			slices.ContainsFunc(to.Roots, func(root string) bool { return glob.MayMatchIn(root, start) })
 		if reached && !covered {

@@ -50,8 +50,7 @@ func FamilyOf(directory string) Family {
 // segments returns the components of a glob, unless they do not tell all of it.
 func (g *Glob) segments() ([]string, bool) {
 	segments := strings.Split(g.patterns[0], "/")
-	// A match covers what is below it anyway. But a*/** does not match a, as a/** does.
-	if last := len(segments) - 1; last > 0 && segments[last] == "**" && !strings.HasSuffix(segments[last-1], "*") {
+	for len(segments) > 1 && segments[len(segments)-1] == "**" {
 		segments = segments[:len(segments)-1]
 	}
 	return segments, !strings.ContainsAny(g.Text, `{[\`)
@@ -65,7 +64,9 @@ func (g *Glob) Covers(other *Glob) bool {
 	}
 	outer, plainOuter := g.segments()
 	inner, plainInner := other.segments()
-	if !plainOuter || !plainInner || len(outer) > 1 && outer[len(outer)-1] == "**" || g.Whole != other.Whole && outer[0] != "**" {
+	// Stars alone may also match the top directory, which has no component.
+	onlyStars := other.Whole && strings.Trim(other.Text, "*/") == ""
+	if !plainOuter || !plainInner || onlyStars || g.Whole != other.Whole && outer[0] != "**" {
 		return false
 	}
 	return segmentsCover(outer, inner, map[[2]int]bool{})
