@@ -9,6 +9,7 @@ package jsonstream
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 
@@ -35,7 +36,7 @@ func (s *Scanner) Next() (Document, error) {
 	for {
 		c, ok := s.skipSpace()
 		switch {
-		case !ok && s.array != nil && s.err == io.EOF:
+		case !ok && s.array != nil && errors.Is(s.err, io.EOF):
 			s.array = nil
 			return s.fault("the array is not closed: is the file cut off?"), nil
 		case !ok:

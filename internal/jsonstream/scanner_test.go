@@ -20,7 +20,7 @@ func scan(t *testing.T, r io.Reader, limit int) (found []string) {
 	s.limit = limit
 	for {
 		doc, err := s.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return found
 		} else if err != nil {
 			t.Fatal(err)
