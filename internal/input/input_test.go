@@ -11,6 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
@@ -175,11 +176,11 @@ func describeAll(r io.Reader) (lines []string) {
 
 func TestRetriesEnd(t *testing.T) {
 	var text strings.Builder
-	for id := range maxRetries + 2 {
+	for id := range mcp.MaxRetries + 2 {
 		fmt.Fprintln(&text, call(id, `"name":"a","requestState":"s"`)+"\n"+result(id, `"resultType":"input_required","requestState":"s"`))
 	}
 	for _, item := range itemsOf(strings.NewReader(text.String())) {
-		if c := item.Call; c != nil && (c.RetryOf > 0) != (c.Position > 1 && c.Position <= maxRetries+1) {
+		if c := item.Call; c != nil && (c.RetryOf > 0) != (c.Position > 1 && c.Position <= mcp.MaxRetries+1) {
 			t.Errorf("call %d is a retry of %d", c.Position, c.RetryOf)
 		}
 	}

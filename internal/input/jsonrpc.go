@@ -11,9 +11,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
-// maxRetries is how often a gate lets one call be sent again without counting it.
-const maxRetries = 16
-
 func isJSONRPC(v jsontree.Value) bool {
 	return hasAny(v, "jsonrpc") || hasAny(v, "method") && hasAny(v, "id", "params") || hasAny(v, "id") && hasAny(v, "result")
 }
@@ -155,7 +152,7 @@ func (r *recording) learn(asked request, result jsontree.Value) bool {
 	if !mcp.IsCall(asked.method) || result.Get("resultType").Str() != "input_required" {
 		return false
 	}
-	if asked.round.retries < maxRetries {
+	if asked.round.retries < mcp.MaxRetries {
 		key := newRetryKey(asked.round.call, result)
 		open, _ := r.retries.Get(key)
 		r.retries.Set(key, append(open, asked.round))

@@ -22,7 +22,8 @@ type Scanner struct {
 	window
 	limit    int
 	array    *array // the top-level array that is open, if any
-	oneALine bool   // the last sound document filled exactly one line
+	lastLine int    // where the last document started
+	oneALine bool   // the current one starts on the line after that
 }
 
 // NewScanner reads r, which is UTF-8 or, with a byte order mark, UTF-16.
@@ -73,7 +74,7 @@ func (s *Scanner) wholeLine() (Document, bool) {
 	}
 	doc := Document{Text: string(text), Line: s.line, Column: s.column}
 	s.data = s.data[end+1:]
-	s.line, s.column, s.indent, s.oneALine = s.line+1, 1, 0, true
+	s.lastLine, s.line, s.column, s.indent = s.line, s.line+1, 1, 0
 	return doc, true
 }
 
@@ -81,6 +82,7 @@ func (s *Scanner) wholeLine() (Document, bool) {
 func (s *Scanner) document() Document {
 	doc := Document{Line: s.line, Column: s.column}
 	indent := s.indent
+	s.oneALine, s.lastLine = s.lastLine > 0 && s.lastLine+1 == s.line, s.line
 	size, result, oversize := s.measure()
 	resumed := false
 	switch {
@@ -96,7 +98,6 @@ func (s *Scanner) document() Document {
 	}
 	s.consume(size)
 	if result == complete {
-		s.oneALine = s.array == nil && s.line == doc.Line
 		return doc
 	}
 	if !resumed {

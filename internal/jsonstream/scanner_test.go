@@ -118,8 +118,8 @@ func TestReadFailureIsNotTheEnd(t *testing.T) {
 	}
 }
 
-// Whatever one line holds, the lines around it are found, in place; and a
-// valid object is found whole.
+// Whatever one line holds, the lines around it are found, in place; a valid
+// object is found whole; and how the bytes arrive changes nothing.
 func FuzzScanner(f *testing.F) {
 	for _, test := range streams {
 		f.Add(test.text)
@@ -133,6 +133,9 @@ func FuzzScanner(f *testing.F) {
 			if doc, err := NewScanner(strings.NewReader(text)).Next(); err != nil || doc.Text != object {
 				t.Errorf("got %q, %v", doc.Text, err)
 			}
+		}
+		if whole, trickled := scan(t, strings.NewReader(text), jsontree.MaxBytes), scan(t, iotest.OneByteReader(strings.NewReader(text)), jsontree.MaxBytes); !slices.Equal(whole, trickled) {
+			t.Errorf("read whole: %q\nbyte by byte: %q", whole, trickled)
 		}
 		line := strings.ReplaceAll(text, "\n", " ")
 		got := scan(t, strings.NewReader("{}\n"+line+"\n{\"a\":1}\n{\"b\":2}\n"), jsontree.MaxBytes)

@@ -90,7 +90,7 @@ func appendString(dst []byte, s string) []byte {
 	from := 0
 	for i := range len(s) {
 		switch c := s[i]; {
-		case c < ' ' || c > '~':
+		case c < ' ' || c > '~' || c == '#':
 			return appendMarshalled(dst[:start], s)
 		case c == '"' || c == '\\':
 			dst = append(append(dst, s[from:i]...), '\\')

@@ -65,6 +65,6 @@ func xmlLine(untrusted string) string { return xmlText(plain.Line(untrusted)) }
 
 func xmlText(text string) string {
 	var b strings.Builder
-	_ = xml.EscapeText(&b, []byte(text)) // a Builder never fails
+	_ = xml.EscapeText(&b, []byte(defuse(text))) // a Builder never fails
 	return b.String()
 }

@@ -114,8 +114,8 @@ func FuzzTextStaysText(f *testing.F) {
 		for _, format := range Formats {
 			var stderr strings.Builder
 			got := write(t, Options{Format: format, Verbose: true, Stderr: &stderr}, results...)
-			if all := got + stderr.String(); plain.Lines(all) != all {
-				t.Errorf("%s holds a hidden character: %q", format, all)
+			if all := got + stderr.String(); plain.Lines(all) != all || strings.Contains(all, "##[") {
+				t.Errorf("%s holds a hidden character or a runner's command: %q", format, all)
 			}
 			if lines, want := strings.Count(got, "\n"), strings.Count(write(t, Options{Format: format, Verbose: true}, withText("x")...), "\n"); lines != want {
 				t.Errorf("%s has %d lines, want %d: %q", format, lines, want, got)
@@ -140,7 +140,7 @@ func wellFormed(format, report string) error {
 		case "jsonl":
 			sound = json.Valid([]byte(line))
 		case "text":
-			sound = !strings.HasPrefix(strings.TrimSpace(line), "::") && !strings.Contains(line, "##[")
+			sound = !strings.HasPrefix(strings.TrimSpace(line), "::")
 		case "github":
 			properties, _, _ := strings.Cut(strings.TrimPrefix(line, "::"), "::")
 			sound = line == "tally\n" || strings.HasSuffix(properties, "title=R") || strings.HasSuffix(properties, "title=INVALID")

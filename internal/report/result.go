@@ -118,5 +118,5 @@ func appendMarshalled[T any](dst []byte, v T) []byte {
 	if err := encoder.Encode(v); err != nil {
 		return (&Problem{Message: err.Error()}).AppendJSON(dst)
 	}
-	return append(dst, plain.Line(strings.TrimSuffix(b.String(), "\n"))...)
+	return append(dst, defuse(plain.Line(strings.TrimSuffix(b.String(), "\n")))...)
 }
