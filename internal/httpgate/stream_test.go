@@ -122,7 +122,7 @@ func TestFormOnTheCallsStream(t *testing.T) {
 	}{
 		{"accept", `"saw"`, serveDefault},
 		{"accept", `"streamed"`, streamWith(`{"streamed":true}`)},
-		{"accept", "HTTP 500", func(w http.ResponseWriter, _ received) { http.Error(w, "broken", 500) }},
+		{"accept", "HTTP 500", func(w http.ResponseWriter, _ received) { http.Error(w, "broken", http.StatusInternalServerError) }},
 		{"decline", "DENY_CONSENT", nil},
 	} {
 		server.on("write", step.serve)
