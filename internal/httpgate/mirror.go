@@ -104,8 +104,9 @@ func (h mirrors) agree(name string, value jsontree.Value, required bool) *gate.R
 	if len(h[name]) == 0 && required && value.Kind() > jsontree.Null {
 		return &gate.Refusal{Code: codeHeaderMismatch, Message: fmt.Sprintf("the header %s is missing: it must repeat %s", name, value.Pointer())}
 	}
+	verbatim := name == versionHeader || name == methodHeader // no server decodes these
 	for _, text := range h[name] {
-		if !spells(text, value) {
+		if !spells(text, value) || verbatim && text != value.Str() {
 			// Neither value is shown, as the contract may redact it.
 			return &gate.Refusal{Code: codeHeaderMismatch, Message: "the header " + name + " disagrees with the body"}
 		}

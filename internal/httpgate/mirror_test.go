@@ -40,6 +40,7 @@ func FuzzSpells(f *testing.F) {
 	f.Add("a", "b")
 	f.Add("=?base64?YQ==?=", "a")
 	f.Fuzz(func(t *testing.T, a, b string) {
+		a, b = strings.ToValidUTF8(a, ""), strings.ToValidUTF8(b, "")
 		x, y := jsontree.Reparse(jsontree.Quote(a)), jsontree.Reparse(jsontree.Quote(b))
 		if !spells("=?base64?"+base64.StdEncoding.EncodeToString([]byte(x.Str()))+"?=", x) {
 			t.Errorf("%q does not spell itself", a)

@@ -17,7 +17,7 @@ func TestHeadersAgainstTheBody(t *testing.T) {
 	good := c.with("Mcp-Param-Region", "=?base64?ZcO8?=")
 	for _, header := range [][2]string{
 		{"Mcp-Name", "echo"}, {"Mcp-Name", ""}, {"Mcp-Name", "=?base64?!?="},
-		{"Mcp-Method", "tools/list"}, {"Mcp-Method", "Tools/Call"}, {"Mcp-Method", ""},
+		{"Mcp-Method", "tools/list"}, {"Mcp-Method", "Tools/Call"}, {"Mcp-Method", ""}, {"Mcp-Method", "=?base64?dG9vbHMvY2FsbA==?="},
 		{"Mcp-Protocol-Version", "2025-11-25"}, {"Mcp-Protocol-Version", ""},
 		{"Mcp-Param-Region", "us"}, {"Mcp-Param-Region", ""},
 	} {
@@ -27,7 +27,7 @@ func TestHeadersAgainstTheBody(t *testing.T) {
 	c.post(call(1, "pinned", "")).want(400, `"code":-32602`)
 	gate.caller().with("Mcp-Name", "admin").post(call(1, "echo", "")).want(400, `"code":-32020`)
 	wantEqual(t, "calls that reached the server", len(server.got("pinned"))+len(server.got("echo")), 0)
-	wantEqual(t, "the log", gate.logged(), strings.TrimSpace(strings.Repeat("refusal ", 13)))
+	wantEqual(t, "the log", gate.logged(), strings.TrimSpace(strings.Repeat("refusal ", 14)))
 
 	good.with("Mcp-Name", "=?base64?cGlubmVk?=", "Mcp-Param-Other", "kept").post(eu).want(200)
 	wantEqual(t, "an unknown parameter", server.got("pinned")[0].Header.Get("Mcp-Param-Other"), "kept")
