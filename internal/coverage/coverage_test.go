@@ -97,24 +97,20 @@ func regenerate(t *testing.T, m *Meter) Outcomes {
 	return m.Measure()
 }
 
-// Each generated case must cover its rule, and no drawn call one that is said to be unnoticeable.
+// Each generated case must cover its rule, and none a rule that no call could notice.
 func TestArbitraryContracts(t *testing.T) {
 	noticed, missed := 0, 0
 	for seed := range uint64(70) {
 		source := arbitrary.New(seed)
 		_, entry := source.Contract()
 		m := meterFor(t, entry.Policy.Document.Raw())
-		before := m.Measure()
-		for i, o := range regenerate(t, m) {
+		before, after := m.Measure(), regenerate(t, m)
+		for i, o := range after {
 			if before[i].missing != nil && o.status != covered || before[i].status == unnoticeable && o.status != unnoticeable {
 				t.Errorf("seed %d: %s was %s, and is %s", seed, o.label(), before[i].status, o.status)
 			}
-			if o.status == covered {
-				noticed++
-			} else if o.status == uncovered {
-				missed++
-			}
 		}
+		noticed, missed = noticed+after.count(covered), missed+after.count(uncovered)
 	}
 	if missed > noticed/4 {
 		t.Errorf("cases were built for %d rules, and not for %d", noticed, missed)

@@ -38,7 +38,8 @@ func (p pair) compareDefinition() {
 
 func (p pair) compareArguments() {
 	aim := witness.Check(audit.DenyArguments)
-	if before, after := p.before.OpenArguments, p.after.OpenArguments; before != after && p.before.Definition != nil && p.after.Definition != nil {
+	matters := p.before.Definition != nil && p.after.Definition != nil && !shut(p.after.Defined())
+	if before, after := p.before.OpenArguments, p.after.OpenArguments; before != after && matters {
 		p.add(p.at.get("open_arguments"), widensIf(after), "open_arguments goes from %t to %t", before, after).seek(aim)
 	}
 	at, before, after := p.at.get("arguments"), p.before.Arguments.Source(), p.after.Arguments.Source()
@@ -81,13 +82,19 @@ func namesStayRefused(before, after *policy.Capability) bool {
 // closed reports whether a capability is sure to refuse each top-level argument
 // that its schemas do not name.
 func closed(c *policy.Capability) bool {
-	own, defined := c.Arguments.Source(), c.Defined()
-	if own.Get("additionalProperties").Raw() == "false" && !own.Get("patternProperties").Exists() && !own.Get("$ref").Exists() {
+	defined := c.Defined()
+	if shut(c.Arguments) || shut(defined) {
 		return true
 	}
 	patterned := false
 	argschema.Walk(defined.Source(), func(schema jsontree.Value) { patterned = patterned || schema.Get("patternProperties").Exists() })
 	return defined != nil && !c.OpenArguments && !patterned && !defined.Admits("")
+}
+
+// shut reports whether a schema itself refuses each top-level argument that it does not name.
+func shut(schema *argschema.Schema) bool {
+	root := schema.Source()
+	return root.Get("additionalProperties").Raw() == "false" && !root.Get("patternProperties").Exists() && !root.Get("$ref").Exists()
 }
 
 // mayHave reports whether a capability could accept a top-level argument that a

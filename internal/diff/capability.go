@@ -35,7 +35,7 @@ func (d *differ) compareCapabilities() {
 		}
 	}
 	if !slices.IsSortedFunc(kept, func(a, b *policy.Capability) int { return a.Document.Offset() - b.Document.Offset() }) {
-		d.add(list, Neutral, "the capabilities are in another order, which changes no verdict")
+		d.add(list, Neutral, "the capabilities are in another order")
 	}
 }
 

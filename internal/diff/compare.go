@@ -178,7 +178,7 @@ func (d *differ) noteTheRest(object field, compared string) {
 			d.noteTheRest(f, pathFields)
 		case f.old.Exists() && d.explained[f.old], f.new.Exists() && d.explained[f.new]:
 		default:
-			d.add(f, Neutral, "%s %s, which changes no verdict", key, rewording(f))
+			d.add(f, Neutral, "%s %s, which by itself allows the same calls", key, rewording(f))
 		}
 	}
 }

@@ -123,6 +123,10 @@ func TestCapabilityFields(t *testing.T) {
 			"definition's schema", ownRule, defined, strings.Replace(defined, "integer", "number", 1),
 			"widens /definition DENY_ARGUMENTS", "unknown /definition",
 		},
+		{
+			"open, but the schema is shut", `"capabilities":[` + tool + `,"definition":{"inputSchema":{"additionalProperties":false}},%s}]`,
+			``, `"open_arguments":true`, "neutral /open_arguments", "neutral /open_arguments",
+		},
 		{"open", ownRule, defined, defined + `,"open_arguments":true`, "widens /open_arguments DENY_ARGUMENTS", "narrows /open_arguments"},
 		{
 			"selector", `"paths":{"roots":["/p"]},` + ownRule, `"path_arguments":["/a/b"]`, `"path_arguments":["/a/b","/*"]`,

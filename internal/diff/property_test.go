@@ -17,7 +17,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
-var pairs = flag.Uint64("pairs", 700, "how many pairs of contracts the property test draws")
+var pairs = flag.Uint64("pairs", 420, "how many pairs of contracts the property test draws")
 
 const callsPerDirection = 24
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -145,7 +146,12 @@ func (r *Run) write(t Test, lines []line) {
 		return
 	}
 	r.Updated++
-	r.add(fileResult(report.Note, "UPDATED", Test{Golden: t.Golden}, "wrote "+plain.Count(len(lines), "verdict")))
+	message := "wrote " + plain.Count(len(lines), "verdict")
+	// A call that was never audited must not become the expected state unseen.
+	if faulty := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l.of.Fault == nil }); len(faulty) > 0 {
+		message += fmt.Sprintf(", %d of them INVALID (line %d: %s)", len(faulty), faulty[0].of.Line, faulty[0].of.Fault.Message)
+	}
+	r.add(fileResult(report.Note, "UPDATED", Test{Golden: t.Golden}, message))
 }
 
 func (r *Run) orphan(name string) {

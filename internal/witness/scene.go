@@ -99,15 +99,15 @@ func (s *scene) withArguments(arguments string) {
 // startingCalls returns real calls and then made-up ones, with arguments that
 // the new contract accepts, and among those first any that the old one does.
 func (s *scene) startingCalls() (calls []proposal.Fields) {
-	var real, madeUp starts
+	var recorded, madeUp starts
 	for _, arguments := range s.realArguments() {
-		real.offer(s, arguments)
-		real.offer(s, s.withGoodTargets(arguments, 0))
+		recorded.offer(s, arguments)
+		recorded.offer(s, s.withGoodTargets(arguments, 0))
 	}
 	for variant := 0; variant < variants && len(madeUp.forBoth) == 0; variant++ {
 		madeUp.offer(s, s.madeUp(variant))
 	}
-	for _, arguments := range slices.Concat(real.best(), madeUp.best()) {
+	for _, arguments := range slices.Concat(recorded.best(), madeUp.best()) {
 		calls = append(calls, s.call)
 		calls[len(calls)-1].Arguments = arguments
 	}
