@@ -31,7 +31,7 @@ func (g *github) render(r Result) Rendered {
 	f := r.Finding()
 	var properties []string
 	if f.File != "" {
-		properties = append(properties, "file="+githubProperty.Replace(plain.Line(filepath.ToSlash(f.File))))
+		properties = append(properties, "file="+defuse(githubProperty.Replace(plain.Line(filepath.ToSlash(f.File)))))
 	}
 	if f.Line > 0 {
 		properties = append(properties, "line="+strconv.Itoa(f.Line))
