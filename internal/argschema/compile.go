@@ -21,7 +21,7 @@ const maxParts = 20_000
 
 var errOutsideRef = errors.New("a $ref or $schema leaves the schema, and nothing is ever loaded")
 
-// compile sets the machine's root and top, and returns every part of the schema
+// compile sets the machine's schemas, and returns every part of the schema
 // as the library built it.
 func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 	defer func() {
@@ -47,6 +47,10 @@ func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 		}
 		nodes = append(nodes, compiled)
 	}
+	if err := compiler.AddResource(location+"-negated", map[string]any{"not": map[string]any{"$ref": location}}); err != nil {
+		return nil, compileError(source, err)
+	}
+	m.negated = func() node { return compiler.MustCompile(location + "-negated") }
 	m.root, m.top = nodes[0], reach(alongside, nodes[0])
 	nodes = reach(applied, nodes...)
 	for _, s := range nodes {

@@ -18,12 +18,26 @@ import (
 // one visit each of its values many times.
 const (
 	fixedSteps    = 100_000
-	stepsPerValue = 32
+	stepsPerValue = 8
 	bytesPerStep  = 64
 	// A wide schema, such as an anyOf of many constants, may also be applied whole
 	// to each value, up to this many steps.
-	maxWideSteps = 2_000_000
+	maxWideSteps = 1_000_000
 )
+
+func budget(arguments jsontree.Value, weight int) int {
+	values := arguments.Size() + len(arguments.Raw())/bytesPerStep
+	return fixedSteps + stepsPerValue*values + min(weight*values, maxWideSteps)
+}
+
+// explainingSteps bounds memory: to explain, the library keeps each mismatch that
+// it meets, with the whole way to it.
+func explainingSteps(arguments jsontree.Value) int {
+	if arguments.DeeperThan(16).Exists() {
+		return 200_000
+	}
+	return 1_000_000
+}
 
 // abort is the panic that ends a validation, which the library cannot cancel.
 type abort string
@@ -32,6 +46,8 @@ type abort string
 // one goroutine may use it at a time.
 type machine struct {
 	root node
+	// negated returns "not root", under which the library answers only yes or no.
+	negated func() node
 	// top holds the schemas that describe the arguments object itself.
 	top []node
 	// weight is the cost of using each part of the schema once.
@@ -43,13 +59,25 @@ type machine struct {
 	release  context.CancelFunc
 }
 
-func newMachine(source jsontree.Value) (*machine, error) {
+// A purpose is what a machine is altered for.
+type purpose int
+
+const (
+	explaining purpose = iota // validating with root
+	answering                 // validating with negated
+)
+
+func newMachine(source jsontree.Value, use purpose) (*machine, error) {
 	m := &machine{}
 	nodes, err := m.compile(source)
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range mayStopEarly(nodes) {
+	unordered := nodes
+	if use == explaining {
+		unordered = mayStopEarly(nodes)
+	}
+	for _, s := range unordered {
 		checkAllMembers(s)
 	}
 	for _, s := range nodes {
@@ -126,9 +154,8 @@ func scalarKey(value any) (key any, scalar bool) {
 	return value, true
 }
 
-// guard runs one use of the machine on these arguments, and turns its
-// abandonment into an error.
-func (m *machine) guard(arguments jsontree.Value, use func()) (err error) {
+// guard runs one use of the machine, and turns its abandonment into an error.
+func (m *machine) guard(steps int, use func()) (err error) {
 	defer func() {
 		if m.patience != nil {
 			m.release()
@@ -142,8 +169,7 @@ func (m *machine) guard(arguments jsontree.Value, use func()) (err error) {
 			err = fmt.Errorf("the validator failed with a %T", cause) // its text could hold a value
 		}
 	}()
-	values := arguments.Size() + len(arguments.Raw())/bytesPerStep
-	m.steps = fixedSteps + stepsPerValue*values + min(m.weight*values, maxWideSteps)
+	m.steps = steps
 	use()
 	return nil
 }

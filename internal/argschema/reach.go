@@ -3,7 +3,6 @@ package argschema
 import (
 	"slices"
 
-	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/selector"
 )
@@ -15,7 +14,7 @@ func (s *Schema) Reaches(sel selector.Selector) (described, text bool) {
 	if _, err := m.compile(s.source); err != nil {
 		return false, false
 	}
-	_ = m.guard(jsontree.Value{}, func() { // a pattern that runs out of time reaches nothing
+	_ = m.guard(0, func() { // a pattern that runs out of time reaches nothing
 		nodes := m.top
 		for _, step := range sel {
 			var next []node

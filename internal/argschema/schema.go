@@ -21,11 +21,12 @@ const maxFaults = 10
 type Schema struct {
 	source jsontree.Value
 	draft  int
+	weight int
 	names  []string
 	folded map[string]string
 
 	mu   sync.Mutex
-	idle []*machine
+	idle [2][]*machine // by purpose
 }
 
 // Compile prepares a schema of 2020-12, or of the draft that it names. An error
@@ -34,11 +35,11 @@ func Compile(source jsontree.Value) (*Schema, error) {
 	if err := CheckLimits(source); err != nil {
 		return nil, err
 	}
-	m, err := newMachine(source)
+	m, err := newMachine(source, explaining)
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{source: source, draft: m.root.DraftVersion, folded: map[string]string{}, idle: []*machine{m}}
+	s := &Schema{source: source, draft: m.root.DraftVersion, weight: m.weight, folded: map[string]string{}, idle: [2][]*machine{explaining: {m}}}
 	for _, part := range m.top {
 		s.names = append(slices.AppendSeq(s.names, maps.Keys(part.Properties)), part.Required...)
 	}
@@ -66,36 +67,44 @@ func CompileStrict(source jsontree.Value) (*Schema, error) {
 // Validate returns how the arguments break the schema, in a fixed order. An error
 // means that the schema could not be evaluated.
 func (s *Schema) Validate(arguments jsontree.Value) ([]violation.Violation, error) {
+	value, steps, affordable := arguments.Generic(), budget(arguments, s.weight), explainingSteps(arguments)
+	if steps <= affordable {
+		return s.explain(value, steps)
+	}
+	var fits bool
+	if err := s.use(answering, steps, func(m *machine) { fits = m.negated().Validate(value) != nil }); err != nil || fits {
+		return nil, err
+	}
+	if found, _ := s.explain(value, affordable); found != nil {
+		return found, nil
+	}
+	return []violation.Violation{{Message: "does not match the schema, and is too large to tell where"}}, nil
+}
+
+func (s *Schema) explain(value any, steps int) ([]violation.Violation, error) {
 	var mismatch error
-	err := s.use(arguments, func(m *machine) { mismatch = m.root.Validate(arguments.Generic()) })
+	err := s.use(explaining, steps, func(m *machine) { mismatch = m.root.Validate(value) })
 	return violation.List(mismatch), err
 }
 
-func (s *Schema) use(arguments jsontree.Value, work func(*machine)) error {
-	m, err := s.take()
-	if err != nil {
-		return err
-	}
-	defer s.release(m)
-	return m.guard(arguments, func() { work(m) })
-}
-
-func (s *Schema) take() (*machine, error) {
+// use lends work a machine, and makes another if all are busy.
+func (s *Schema) use(why purpose, steps int, work func(*machine)) (err error) {
+	var m *machine
 	s.mu.Lock()
-	if last := len(s.idle) - 1; last >= 0 {
-		m := s.idle[last]
-		s.idle = s.idle[:last]
-		s.mu.Unlock()
-		return m, nil
+	if last := len(s.idle[why]) - 1; last >= 0 {
+		m, s.idle[why] = s.idle[why][last], s.idle[why][:last]
 	}
 	s.mu.Unlock()
-	return newMachine(s.source)
-}
-
-func (s *Schema) release(m *machine) {
+	if m == nil {
+		if m, err = newMachine(s.source, why); err != nil {
+			return err
+		}
+	}
+	err = m.guard(steps, func() { work(m) })
 	s.mu.Lock()
-	s.idle = append(s.idle, m)
+	s.idle[why] = append(s.idle[why], m)
 	s.mu.Unlock()
+	return err
 }
 
 // Names returns, sorted, the top-level arguments that the schema names in
@@ -125,7 +134,7 @@ func (s *Schema) Spelling(name string) (string, bool) {
 // Strangers returns those of the names that the schema neither names nor expressly
 // allows as top-level arguments. An error means that it could not be evaluated.
 func (s *Schema) Strangers(names ...string) (strangers []string, err error) {
-	err = s.use(jsontree.Value{}, func(m *machine) {
+	err = s.use(explaining, 0, func(m *machine) {
 		for _, name := range names {
 			if !s.Named(name) && !slices.ContainsFunc(m.top, func(part node) bool { return len(unnamedSchemas(part, name)) > 0 }) {
 				strangers = append(strangers, name)
