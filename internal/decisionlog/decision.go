@@ -8,6 +8,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/report"
+	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -61,11 +62,12 @@ func (e Entry) redact() (shown *proposal.Proposal, pointers []string, err error)
 	if e.Contract == nil {
 		return e.Proposal, nil, nil
 	}
-	f := e.Proposal.Fields()
-	c := e.Contract.Lookup(f.Method, f.CapabilityName)
+	stated := sealed.Open(e.Proposal)
+	c := e.Contract.Lookup(stated.Method, stated.CapabilityName)
 	if c == nil || c.Redact == nil {
 		return e.Proposal, nil, nil
 	}
+	f := e.Proposal.Fields()
 	arguments := jsontree.Reparse(f.Arguments)
 	var edits []jsontree.Edit
 	for _, selector := range c.Redact {

@@ -31,6 +31,8 @@ func (b *Builder) Strings(key string, values []string) *Builder {
 func (b *Builder) begin(key string) []byte {
 	if len(b.members) > 0 {
 		b.members = append(b.members, ',')
+	} else {
+		b.members = make([]byte, 0, 128) // spares the first few doublings
 	}
 	return append(AppendString(b.members, key), ':')
 }

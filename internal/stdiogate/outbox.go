@@ -3,21 +3,15 @@ package stdiogate
 import (
 	"errors"
 	"io"
-	"os"
 	"sync"
-	"time"
 )
 
-const (
-	// maxBacklog bounds what waits for a server that is not reading.
-	maxBacklog = 128 << 20
-	// directWait is how long a sender may wait for room in the pipe.
-	directWait = 5 * time.Millisecond
-)
+// maxBacklog bounds what waits for a server that is not reading.
+const maxBacklog = 128 << 20
 
 var errBacklog = errors.New("the server has stopped reading its input")
 
-// An outbox writes to the server without ever blocking the sender for long, so
+// An outbox writes to the server without ever blocking the sender, so
 // that a server which stops reading cannot keep the gate from answering.
 type outbox struct {
 	to io.Writer
@@ -28,8 +22,6 @@ type outbox struct {
 	drained chan struct{} // nil unless the queue is being written
 }
 
-type deadliner interface{ SetWriteDeadline(time.Time) error }
-
 // send writes or queues one line. A closed pipe is no error here: the server's
 // exit is noticed where its output is read.
 func (o *outbox) send(line []byte) error {
@@ -37,13 +29,8 @@ func (o *outbox) send(line []byte) error {
 	defer o.mu.Unlock()
 	if o.drained == nil {
 		// Writing at once spares the usual message a change of goroutine.
-		if pipe, ok := o.to.(deadliner); ok && pipe.SetWriteDeadline(time.Now().Add(directWait)) == nil {
-			n, err := o.to.Write(line)
-			_ = pipe.SetWriteDeadline(time.Time{}) // it has just worked
-			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				return nil
-			}
-			line = line[n:]
+		if line = line[writeNow(o.to, line):]; len(line) == 0 {
+			return nil
 		}
 		o.drained = make(chan struct{})
 		go o.drain()
@@ -61,7 +48,7 @@ func (o *outbox) drain() {
 		line := o.queue[0]
 		o.queue[0], o.queue = nil, o.queue[1:]
 		o.mu.Unlock()
-		_, _ = o.to.Write(line) // as in send
+		_, _ = o.to.Write(line) // see send
 		o.mu.Lock()
 		o.backlog -= len(line)
 	}
