@@ -14,7 +14,7 @@ import (
 // against a pinned definition.
 func BenchmarkRoundTrip(b *testing.B) {
 	echo := `"capabilities":[{"name":"echo","primitive":"tool","effect":"read","definition":` + plainEcho
-	gate := []string{testkit.Binary(b), "proxy", "-c", "contract.json", "--log", "log", "--state", "state.db", "--"}
+	gate := loggingGate(b)
 	for _, c := range []struct {
 		name     string
 		proxy    []string
@@ -40,6 +40,34 @@ func BenchmarkRoundTrip(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkSDKRoundTrip is BenchmarkRoundTrip with the Go SDK's server, under 2025-11-25.
+func BenchmarkSDKRoundTrip(b *testing.B) {
+	server := program("sdk", os.DevNull)
+	contract := testkit.Run(b, b.TempDir(), 0, append([]string{"freeze", "--server", "notes", "--"}, server...)...)
+	for _, name := range []string{"relay", "gate"} {
+		b.Run(name, func(b *testing.B) {
+			proxy := program("relay")
+			if name == "gate" {
+				proxy = loggingGate(b)
+			}
+			p := newDesk(b, contract).start(slices.Concat(proxy, server)...)
+			p.send(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"b","version":"1"}}}`)
+			p.receive()
+			p.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+			for id := 1; b.Loop(); id++ {
+				p.send(call(id, "echo", `{"text":"fox"}`))
+				if reply := p.receive(); reply.At("/result/content/0/text").Str() != "fox" {
+					b.Fatal(reply.Raw())
+				}
+			}
+		})
+	}
+}
+
+func loggingGate(b *testing.B) []string {
+	return []string{testkit.Binary(b), "proxy", "-c", "contract.json", "--log", "log", "--state", "state.db", "--"}
 }
 
 // answer passes over the server's banner, which only a gate keeps back.
