@@ -17,8 +17,10 @@ type exchange struct {
 	request *http.Request
 	wire    *wire
 
-	// These are set for a POST: its body, and the method if it is a request.
+	// These are set for a POST: its body, the message if that is well formed, and
+	// the method if it is a request.
 	text, method string
+	message      mcp.Message
 
 	// These are set as the server responds.
 	failure     error
@@ -81,26 +83,38 @@ func (x *exchange) post() {
 	out := x.wire.session.FromClient(ctx, gate.Inbound{
 		Text: x.text, Caller: x.wire.caller, Wire: x.wire, VetCall: headers.vetCall,
 		Vet: func(m mcp.Message) *gate.Refusal {
-			if m.Kind == mcp.Request {
+			if x.message = m; m.Kind == mcp.Request {
 				x.method = m.Method
 			}
 			return headers.vet(m)
 		},
 	})
+	ended := context.Cause(ctx)
 	if out.Action == gate.Hold {
-		x.wire.lend(x.client)
-		out = out.Wait(ctx)
-		x.wire.lend(nil)
+		out, ended = x.wait(out)
 	}
 	switch {
 	case out.Action == gate.Forward:
+		x.loose.cancel(x)
 		x.wire.forwarded = out
 		x.forward()
-	case out.Action == gate.Drop && errors.Is(context.Cause(ctx), errStopping):
+	case out.Action == gate.Drop && errors.Is(ended, errStopping):
 		x.client.fail(http.StatusServiceUnavailable, x.text, "the gate is shutting down, and did not forward this request; send it again")
+	case out.Action == gate.Drop && errors.Is(ended, errCancelled):
+		x.client.fail(http.StatusOK, x.text, errCancelled.Error()) // this client may not be the one that cancelled
 	default:
 		x.answer(out)
 	}
+}
+
+// wait returns what becomes of a held request and, if the wait was cut short, why.
+func (x *exchange) wait(held gate.Outcome) (_ gate.Outcome, ended error) {
+	ctx, release := x.loose.hold(x)
+	defer release()
+	x.wire.lend(x.client)
+	defer x.wire.lend(nil)
+	out := held.Wait(ctx)
+	return out, context.Cause(ctx)
 }
 
 // answer gives the client an outcome of the gate's.
@@ -123,6 +137,9 @@ func statusOf(out gate.Outcome) int {
 	case gate.Malformed:
 		return http.StatusBadRequest
 	case gate.UnknownMethod:
+		if out.Action == gate.Drop {
+			return http.StatusBadRequest // a 404 with no error in it would say that the session has ended
+		}
 		return http.StatusNotFound
 	case gate.Unavailable, gate.Busy:
 		return http.StatusServiceUnavailable

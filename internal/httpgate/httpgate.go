@@ -66,6 +66,7 @@ type Handler struct {
 	// paths all lead to the one upstream URL. The first is the one to tell clients.
 	paths  []string
 	broken brokenStreams
+	loose  looseCalls
 
 	draining context.Context
 	drain    context.CancelFunc
@@ -77,6 +78,7 @@ func New(g *gate.Gate, opts Options) (h *Handler, err error) {
 	opts.MaxBody = cmp.Or(opts.MaxBody, bodyLimit(contract))
 	opts.ClientTimeout = cmp.Or(opts.ClientTimeout, DefaultClientTimeout)
 	h = &Handler{opts: opts, gate: g, broken: newBrokenStreams()}
+	h.loose.held = map[*exchange]context.CancelCauseFunc{}
 	if h.upstream, err = newUpstream(opts, contract); err != nil {
 		return nil, err
 	}

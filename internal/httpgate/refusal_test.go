@@ -42,6 +42,7 @@ func TestMalformedRequests(t *testing.T) {
 	c.post("").want(400, `"code":-32700`)
 	c.post(request(2, "admin/reset", "{}")).want(404, `"id":2`, `"code":-32601`)
 	c.post(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"echo"}}`).want(400)
+	c.post(`{"jsonrpc":"2.0","method":"notifications/unknown"}`).want(400)
 	c.with("Content-Type", "application/json; charset=utf-7").post(echo).want(400, "UTF-8")
 	c.with("Content-Type", "text/plain").post(echo).want(400, "application/json")
 	c.with("Content-Encoding", "gzip").post(echo).want(415, "compressed")
@@ -49,7 +50,7 @@ func TestMalformedRequests(t *testing.T) {
 	gate.at("/admin").post(echo).want(404, "/mcp")
 	c.do(http.MethodGet, echo).want(202)
 	wantEqual(t, "calls that reached the server", len(server.got("echo")), 0)
-	wantEqual(t, "refusals logged", strings.Count(gate.logged(), "refusal"), 8)
+	wantEqual(t, "refusals logged", strings.Count(gate.logged(), "refusal"), 9)
 	for _, path := range []string{"/", "/rpc", "/mcp/"} {
 		gate.at(path).with("Content-Type", "application/json; charset=UTF-8").post(echo).want(200)
 	}

@@ -162,3 +162,39 @@ func TestHeldCalls(t *testing.T) {
 	}))
 	held.until(`"saw"`)
 }
+
+func TestACancelledCallLeavesTheQueue(t *testing.T) {
+	issuer := testkit.StartIssuer(t)
+	server, gate := gated(t, issuerFlags(issuer)...)
+	store, alice, bob := watch(t, gate.state), gate.caller().as(issuer.Bearer("")), gate.caller().as(issuer.Bearer(`"sub":"bob"`))
+	pending := func() (all []state.Request) {
+		check(t, store.View(t.Context(), func(tx *state.Tx) error {
+			all = tx.Pending()
+			return nil
+		}))
+		return all
+	}
+	hold := func(c caller) stream {
+		s := c.open(http.MethodPost, call(1, "write", `"_meta":{"progressToken":"p"}`))
+		s.until("notifications/progress")
+		return s
+	}
+	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
+
+	bobs, inSession := hold(bob), alice.begin("{}")
+	held := hold(inSession)
+	inSession.post(cancel).want(202)
+	eventually(t, "the call in a session has left", func() bool { return len(pending()) == 1 })
+	held.close()
+
+	held = hold(alice)
+	alice.post(cancel).want(202)
+	wantIn(t, held.until(`"error"`).Data, `"id":1`, "cancelled")
+
+	check(t, store.Update(t.Context(), func(tx *state.Tx) error {
+		wantEqual(t, "calls in the queue", len(tx.Pending()), 1)
+		return tx.Respond(tx.Pending()[0], state.Answer{Approved: true, By: "pat"})
+	}))
+	bobs.until(`"saw"`)
+	wantEqual(t, "calls that reached the server", len(server.got("write")), 1)
+}
