@@ -15,6 +15,9 @@ import (
 
 const extension = ".golden"
 
+// HasExtension reports whether a file of this name is taken for a golden file.
+func HasExtension(name string) bool { return strings.HasSuffix(name, extension) }
+
 // A Test is an input with the name of its golden file.
 type Test struct {
 	Input  input.File
@@ -32,6 +35,11 @@ type Layout struct {
 // them, or under dir unless that is "".
 func Locate(paths []string, files []input.File, dir string) (Layout, error) {
 	var layout Layout
+	// A shell's tests/* names the golden files too.
+	files = slices.DeleteFunc(slices.Clone(files), func(file input.File) bool { return HasExtension(file.Name) })
+	if len(files) == 0 && len(paths) > 0 {
+		return layout, errors.New("nothing was checked: name the inputs, not their golden files")
+	}
 	owners := map[string]string{}
 	for _, file := range files {
 		if file.Name == input.Stdin {
@@ -48,7 +56,7 @@ func Locate(paths []string, files []input.File, dir string) (Layout, error) {
 		owners[names[free]] = clean(file.Name)
 		layout.Tests = append(layout.Tests, Test{file, names[free]})
 	}
-	layout.Orphans = orphans(mirrors(paths, layout.Tests, dir), owners, dir)
+	layout.Orphans = orphans(mirrors(paths, layout.Tests, dir), origins(layout.Tests, dir), owners, dir)
 	return layout, nil
 }
 
@@ -111,8 +119,22 @@ func mirrors(paths []string, tests []Test, dir string) (all []mirror) {
 	return all
 }
 
-func orphans(mirrors []mirror, owners map[string]string, dir string) (found []string) {
-	views := append(slices.Clone(mirrors), mirror{inputs: ".", goldens: clean(dir)})
+// origins returns the directories that dir is seen to stand for. The run that
+// wrote its golden files may have been given one above those of this run.
+func origins(tests []Test, dir string) []mirror {
+	all := []mirror{{inputs: ".", goldens: clean(dir)}}
+	for _, test := range tests {
+		below := strings.TrimSuffix(strings.TrimPrefix(test.Golden, clean(dir)+"/"), extension)
+		origin := mirror{inputs: clean(strings.TrimSuffix(clean(test.Input.Name), below)), goldens: clean(dir)}
+		if !slices.Contains(all, origin) {
+			all = append(all, origin)
+		}
+	}
+	return all
+}
+
+func orphans(mirrors, origins []mirror, owners map[string]string, dir string) (found []string) {
+	views := slices.Concat(mirrors, origins)
 	hasInput := func(golden string) bool {
 		return slices.ContainsFunc(views, func(m mirror) bool {
 			relative, err := filepath.Rel(m.goldens, strings.TrimSuffix(golden, extension))
@@ -139,7 +161,7 @@ func goldenFiles(dir string, deep bool) (names []string) {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir() && deep:
 			names = append(names, goldenFiles(name, deep)...)
-		case !entry.IsDir() && strings.HasSuffix(name, extension):
+		case !entry.IsDir() && HasExtension(name):
 			names = append(names, name)
 		}
 	}
