@@ -85,7 +85,7 @@ func TestARuleWithoutACaseIsNotCovered(t *testing.T) {
 // regenerate returns the coverage of the generated file, read as a test reads it.
 func regenerate(t *testing.T, m *Meter) Outcomes {
 	name := filepath.Join(t.TempDir(), "generated.jsonl")
-	if _, _, err := m.Generate(name); err != nil {
+	if _, err := m.Generate(name); err != nil {
 		t.Fatal(err)
 	}
 	for c := range m.checker.Cases(input.Files([]string{name})...) {

@@ -25,36 +25,34 @@ func (r *rule) label() string {
 }
 
 // Generate adds to a file of proposals a case for each rule that neither that
-// file nor the cases so far notice. It returns the outcomes from before that, and
-// how many cases it added.
-func (m *Meter) Generate(name string) (before Outcomes, added int, err error) {
+// file nor the cases so far notice. It returns how many cases it added.
+func (m *Meter) Generate(name string) (added int, err error) {
 	text, err := m.observeFile(name)
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	var lines strings.Builder
-	before = m.Measure()
-	for _, o := range before {
+	for _, o := range m.Measure() {
 		if o.missing == nil {
 			continue
 		}
 		line, err := o.missing.MarshalJSON()
 		if err != nil {
-			return nil, 0, err
+			return 0, err
 		}
 		lines.WriteString(plain.Line(string(line)) + "\n")
 		added++
 	}
 	if added == 0 {
-		return before, 0, nil
+		return 0, nil
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return nil, 0, textfile.Failure(name, err)
+		return 0, textfile.Failure(name, err)
 	}
-	return before, added, textfile.Write(name, text+lines.String())
+	return added, textfile.Write(name, text+lines.String())
 }
 
 // observeFile returns the text of a file that may not exist yet. It refuses one

@@ -27,6 +27,16 @@ func (all Outcomes) count(s status) (n int) {
 	return n
 }
 
+// Buildable counts the rules that lack a case, and for which one can be built.
+func (all Outcomes) Buildable() (n int) {
+	for _, o := range all {
+		if o.missing != nil {
+			n++
+		}
+	}
+	return n
+}
+
 // Percent is the share of the rules that are covered, among those that could be.
 func (all Outcomes) Percent() float64 {
 	noticed, missed := all.count(covered), all.count(uncovered)
@@ -98,13 +108,7 @@ func (all Outcomes) summary(view View) report.Summary {
 		{Name: "coverage", Value: percent}, {Name: "covered", Value: float64(noticed)},
 		{Name: "uncovered", Value: float64(missed)}, {Name: "unnoticeable", Value: float64(apart)},
 	}}
-	buildable := 0
-	for _, o := range all {
-		if o.missing != nil {
-			buildable++
-		}
-	}
-	if buildable > 0 && !view.Generated {
+	if buildable := all.Buildable(); buildable > 0 && !view.Generated {
 		s.Lines = append(s.Lines, "--generate FILE writes the "+plain.Count(buildable, "missing case"))
 	}
 	return s

@@ -114,19 +114,24 @@ func (r *run) measure(w *report.Writer) (rules coverage.Outcomes, summary report
 
 // generate adds the missing cases. They count as tests once their verdicts are recorded.
 func (r *run) generate() (rules coverage.Outcomes, note string, err error) {
-	rules, added, err := r.meter.Generate(r.Generate)
+	if !r.Update {
+		rules = r.meter.Measure() // before the meter sees the file, which may be no input
+	}
+	added, err := r.meter.Generate(r.Generate)
 	if err != nil {
 		return nil, "", err
 	}
 	note = "added " + plain.Count(added, "case") + " to " + r.Generate
-	switch {
-	case r.Update && exists(r.Generate):
-		_, err = r.test(append(slices.Clone(r.Paths), r.Generate), func(f input.File) bool { return samePath(f.Name, r.Generate) })
-		rules = r.meter.Measure()
-	case added > 0:
-		note += "; test it with --update to record the verdicts"
+	if !r.Update {
+		if rules.Buildable() > 0 {
+			note += "; test it with --update to record the verdicts"
+		}
+		return rules, note, nil
 	}
-	return rules, note, err
+	if exists(r.Generate) {
+		_, err = r.test(append(slices.Clone(r.Paths), r.Generate), func(f input.File) bool { return samePath(f.Name, r.Generate) })
+	}
+	return r.meter.Measure(), note, err
 }
 
 func exists(name string) bool {
