@@ -41,6 +41,9 @@ func runDrift(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	if _, err := ownFiles(cmd, slices.Concat(cmd.StringSlice("from"), []string{cmd.String("config")}, cmd.Args().Slice()), contracts); err != nil {
+		return err
+	}
 	ctx, stop := interruptible(ctx, cmd)
 	defer stop()
 	found := &drift.Report{IgnoreAdded: cmd.Bool("ignore-added")}

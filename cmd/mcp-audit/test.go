@@ -73,6 +73,8 @@ func newSuite(cmd *cli.Command) (s *suite.Suite, err error) {
 		return nil, usageError(cmd, "--generate needs the name of a file")
 	case len(s.Paths) == 0 && s.Generate == "":
 		return nil, usageError(cmd, "name an input: a file or a directory")
+	case s.Keeps(cmd.String("output")):
+		return nil, usageError(cmd, "the report would overwrite %s, which is part of the tests", cmd.String("output"))
 	}
 	if s.Checker, err = newChecker(cmd); err != nil {
 		return nil, err

@@ -134,6 +134,11 @@ func (r *run) generate() (rules coverage.Outcomes, note string, err error) {
 	return r.meter.Measure(), note, err
 }
 
+// Keeps reports whether a file, which need not exist yet, may hold the suite's cases or verdicts.
+func (s *Suite) Keeps(name string) bool {
+	return golden.HasExtension(name) || s.Generate != "" && samePath(name, s.Generate)
+}
+
 func exists(name string) bool {
 	_, err := os.Stat(name)
 	return err == nil
