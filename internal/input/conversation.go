@@ -31,6 +31,9 @@ var callTypes = map[string]toolFields{
 // containers are the members in which calls lie, at any depth.
 var containers = []string{"messages", "choices", "message", "output", "input", "content", "tool_calls", "function_call"}
 
+// callFree are the members that define tools or hold a user's data, and so may look like anything.
+var callFree = []string{"tools", "functions", "metadata"}
+
 func isModelMessage(v jsontree.Value) bool {
 	kind := v.Get("type").Str()
 	if _, isCall := callTypes[kind]; isCall || strings.HasPrefix(kind, "mcp_") || isOtherTool(v) || isResult(v) || isFragment(v) || hasAny(v, "role", "function") {
@@ -70,7 +73,7 @@ func (c *conversation) walk(v jsontree.Value, out *sequence) {
 		// What a tool returned is data, whatever it looks like.
 	case isFragment(v):
 		out.fail(v.Errorf("this is a fragment of a streamed response, in which a call cannot be audited; save the whole message"))
-	case hasAny(v, "name") && hasAny(v, "arguments", "input"):
+	case hasAny(v, "name") && hasArguments(v):
 		out.fail(v.Errorf("this has a name and arguments, but its type is no known type of call"))
 	default:
 		c.walkMembers(v, out)
@@ -80,7 +83,9 @@ func (c *conversation) walk(v jsontree.Value, out *sequence) {
 func (c *conversation) walkMembers(v jsontree.Value, out *sequence) {
 	for key, member := range v.Members() {
 		switch {
+		case slices.Contains(callFree, key):
 		case !slices.Contains(containers, key):
+			refuseCallsIn(member, out)
 		case key == "function_call" && member.Kind() == jsontree.Object && hasAny(v, "role"):
 			out.toolCall(member, callTypes[key]) // the form before tool_calls
 		case key == "tool_calls" && member.Kind() != jsontree.Array && member.Kind() != jsontree.Null:
@@ -89,11 +94,39 @@ func (c *conversation) walkMembers(v jsontree.Value, out *sequence) {
 			c.walk(member, out)
 		default:
 			for _, element := range member.Elements() {
-				c.walk(element, out)
+				c.walkElement(key, element, out)
 			}
 		}
 	}
 }
+
+func (c *conversation) walkElement(container string, v jsontree.Value, out *sequence) {
+	found := len(out.found)
+	if v.Kind() == jsontree.Array {
+		refuseCallsIn(v, out)
+	} else {
+		c.walk(v, out)
+	}
+	if container == "tool_calls" && len(out.found) == found && v.Get("type").Str() == "" {
+		out.fail(v.Errorf(`this entry of tool_calls has no "function", so it cannot be audited`))
+	}
+}
+
+// refuseCallsIn searches a part that no known shape has calls in. Other APIs and
+// loggers keep them there, and those must not pass unseen.
+func refuseCallsIn(v jsontree.Value, out *sequence) {
+	if v.Get("name").Kind() == jsontree.String && hasArguments(v) {
+		out.fail(v.Errorf("this looks like a call, but no known shape has one in this place; %s", recordHint))
+		return
+	}
+	for key, child := range v.Children() {
+		if !slices.Contains(callFree, key) {
+			refuseCallsIn(child, out)
+		}
+	}
+}
+
+func hasArguments(v jsontree.Value) bool { return hasAny(v, "arguments", "input", "args") }
 
 // isBuiltIn reports whether a host's name for a tool is that of one of its own.
 func isBuiltIn(name string) bool { return name != "" && !contractset.IsHostName(name) }
