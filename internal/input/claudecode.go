@@ -5,15 +5,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/fading"
 	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
 )
 
 // hookInput reads what Claude Code sends to a hook.
 type hookInput struct {
-	// announced holds the ids of calls that a later event may repeat.
-	announced fading.Map[string, struct{}]
+	// announced holds the calls that a later event may repeat.
+	announced fading.Map[canonical.Digest, struct{}]
 }
 
 func isHookInput(v jsontree.Value) bool {
@@ -21,8 +23,8 @@ func isHookInput(v jsontree.Value) bool {
 }
 
 func (h *hookInput) read(v jsontree.Value, out *sequence) {
-	event, id := v.Get("hook_event_name").Str(), v.Get("tool_use_id").Str()
-	_, repeated := h.announced.Get(id)
+	event, key := v.Get("hook_event_name").Str(), hookCallKey(v)
+	_, repeated := h.announced.Get(key)
 	first := event == "" || event == "PreToolUse"
 	// The events about permission come between two others, and may have no id.
 	if isBuiltIn(v.Get("tool_name").Str()) || !first && (repeated || strings.HasPrefix(event, "Permission") || !hasAny(v, "tool_name", "tool_input")) {
@@ -30,9 +32,17 @@ func (h *hookInput) read(v jsontree.Value, out *sequence) {
 		return
 	}
 	if first {
-		h.announced.Set(strings.Clone(id), struct{}{})
+		h.announced.Set(key, struct{}{})
 	}
 	out.toolCall(v, toolFields{id: "tool_use_id", name: "tool_name", arguments: "tool_input"})
+}
+
+// hookCallKey is equal for the events about one call: it is made from the id, or else from the call itself.
+func hookCallKey(v jsontree.Value) canonical.Digest {
+	if id := v.Get("tool_use_id").Str(); id != "" {
+		return canonical.Sum([]byte(id))
+	}
+	return digestOf(mcp.Call{Method: mcp.CallTool, Name: v.Get("tool_name").Str(), Arguments: v.Get("tool_input")})
 }
 
 // transcript reads the lines of a Claude Code session, saved or streamed.

@@ -113,6 +113,10 @@ var inputs = []struct {
 		`{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{},"tool_use_id":"t"}`, `{"hook_event_name":"PreToolUse","tool_name":"mcp__s__a"}`,
 		`{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{},"tool_use_id":"u"}`, `{"hook_event_name":"Stop"}`,
 	}, []string{"1 t mcp__s__a {}", "-", "-", `4:1 : the log leaves out the call's "tool_input"…`, "5 u mcp__s__a {}", "-"}},
+	{"hook inputs without ids", []string{
+		`{"hook_event_name":"PreToolUse","tool_name":"mcp__s__a","tool_input":{}}`, `{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{}}`,
+		`{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{"x":1}}`, `{"hook_event_name":"PostToolUse","tool_name":"mcp__s__b","tool_input":{}}`,
+	}, []string{"1 1 mcp__s__a {}", "-", `3 2 mcp__s__a {"x":1}`, "4 3 mcp__s__b {}"}},
 	{"transcript", []string{
 		`{"type":"new-kind"}`, `{"type":"user","message":{"role":"user","content":"hi"}}`,
 		`{"type":"assistant","timestamp":"2026-12-01T10:00:00.000Z","message":{"content":[{"type":"text"},{"type":"tool_use","name":"Read","input":{}},{"type":"tool_use","id":"t","name":"mcp__s__a","input":{}}]}}`,
