@@ -5,7 +5,6 @@ package check
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
@@ -104,22 +103,7 @@ func (c *Checker) judges(files []input.File) iter.Seq2[*judge, input.File] {
 	}
 }
 
-// An Input is a file that is held in memory, to be judged more than once.
-type Input struct {
-	input.File
-	Items []input.Item
-}
-
-// Load reads a file. What is wrong with it is among its items.
-func Load(file input.File) Input { return Input{file, slices.Collect(file.Items())} }
-
-// Judge returns a case for each item of in, as Cases would. Several goroutines
-// may judge one input at once.
-func (c *Checker) Judge(in Input) []*Case {
-	j := &judge{Checker: c, file: in.Name, run: new(run), logs: new(loggedRuns)}
-	cases := make([]*Case, len(in.Items))
-	for i, item := range in.Items {
-		cases[i] = j.item(item)
-	}
-	return cases
+// Judge returns the case of a proposal that is alone in its file.
+func (c *Checker) Judge(p *proposal.Proposal) *Case {
+	return (&judge{Checker: c, run: new(run)}).item(input.Item{Proposal: p})
 }

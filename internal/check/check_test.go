@@ -55,20 +55,18 @@ func reportOf(t *testing.T, c Checker, format string, files ...input.File) strin
 	})
 }
 
-// verdicts lists them without "DENY_", and holds the three ways to judge to one answer.
+// verdicts lists them without "DENY_", and holds both ways to judge to one answer.
 func verdicts(t *testing.T, c Checker, file input.File) string {
 	t.Helper()
 	jsonl := reportOf(t, c, "jsonl", file)
-	for name, cases := range map[string][]*Case{"Cases": slices.Collect(c.Cases(file)), "Judge": c.Judge(Load(file))} {
-		var lines []byte
-		for _, k := range cases {
-			if !k.Skipped() && !k.Repeated {
-				lines = append(k.Report(false).AppendJSON(lines), '\n')
-			}
+	var lines []byte
+	for k := range c.Cases(file) {
+		if !k.Skipped() && !k.Repeated {
+			lines = append(k.Report(false).AppendJSON(lines), '\n')
 		}
-		if string(lines) != jsonl {
-			t.Errorf("%s gives\n%sbut Write gives\n%s", name, lines, jsonl)
-		}
+	}
+	if string(lines) != jsonl {
+		t.Errorf("Cases gives\n%sbut Write gives\n%s", lines, jsonl)
 	}
 	var found []string
 	for line := range strings.Lines(jsonl) {
@@ -175,7 +173,7 @@ func TestAssumedNamesOnlyWhatPassedUnseen(t *testing.T) {
 		Context:       testkit.MustParse(t, facts.ParseContext, `{"host_id":"other","server_id":"files","delegated_scopes":["r"]}`),
 		AssumeConsent: true,
 	}
-	got := c.Judge(Load(fileOf(t, `{"name":"t"}`)))[0].Assumed
+	got := slices.Collect(c.Cases(fileOf(t, `{"name":"t"}`)))[0].Assumed
 	if want := (facts.Assumed{audit.DenyProtocol, audit.DenyDrift, audit.DenyAudience, audit.DenyConsent, audit.DenyTimeout}); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

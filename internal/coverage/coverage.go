@@ -12,7 +12,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/diff"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
-	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/ordered"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/policy"
@@ -141,15 +140,11 @@ func (m *Meter) caseOf(r *rule, loose *contract.Contract, w *witness.Witness) (*
 	if err != nil {
 		return nil, err.Error()
 	}
-	switch c := m.judge(p); {
+	switch c := m.checker.Judge(p); {
 	case c.Fault == nil && m.verdict(loose, c.Proposal) != c.Result.Decision:
 		return p, ""
 	case w.ConsentAssumed:
 		return nil, "it would take an approver's signature, or --assume-consent"
 	}
 	return nil, "the facts that the flags state get in its way"
-}
-
-func (m *Meter) judge(p *proposal.Proposal) *check.Case {
-	return m.checker.Judge(check.Input{Items: []input.Item{{Proposal: p}}})[0]
 }

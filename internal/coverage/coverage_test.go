@@ -26,7 +26,7 @@ func meterFor(t testing.TB, contract string, proposals ...string) *Meter {
 	}
 	m := NewMeter(&check.Checker{Contracts: set})
 	for _, members := range proposals {
-		m.Observe(m.judge(testkit.Proposal(t, members)))
+		m.Observe(m.checker.Judge(testkit.Proposal(t, members)))
 	}
 	return m
 }

@@ -73,7 +73,7 @@ func (m *Meter) observeFile(name string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s:%d: this is no proposal, and --generate adds only to a file with one on each line; name another file", name, i+1)
 		}
-		if c := m.judge(p); c.Fault == nil {
+		if c := m.checker.Judge(p); c.Fault == nil {
 			m.Observe(c)
 		}
 	}
