@@ -65,9 +65,9 @@ func (r *request) read() *Refusal {
 	if err != nil {
 		r.message, _ = skim(r.text)
 		if !json.Valid([]byte(r.text)) {
-			return &Refusal{Code: codeParse, Message: err.Error()}
+			return &Refusal{Code: codeParse, Message: r.gate.redact(err).Error()}
 		}
-		return &Refusal{Code: codeInvalidRequest, Message: err.Error()}
+		return &Refusal{Code: codeInvalidRequest, Message: r.gate.redact(err).Error()}
 	}
 	if v.Kind() == jsontree.Array {
 		return &Refusal{Code: codeInvalidRequest, Message: "a batch is not accepted: send each message by itself"}

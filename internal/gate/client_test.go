@@ -168,3 +168,16 @@ func FuzzFromClient(f *testing.F) {
 		}
 	})
 }
+
+func TestARefusalRepeatsNothingOfARedactedValue(t *testing.T) {
+	r := newRig(t, `"capabilities":[{"name":"t","primitive":"tool","effect":"read","redact":["/env"]}]`, Options{})
+	deep := strings.Repeat(`{"secret":`, 130) + "1" + strings.Repeat("}", 130)
+	for _, env := range []string{`{"secret":1,"secret":2}`, `{"secret":"\ud800"}`, `{"secret":1e999}`, `{"secret":}`, deep} {
+		call := r.call(1, "t", `{"env":`+env+`}`)
+		r.replies(call, "/arguments/env")
+		r.replies("[" + call + "]")
+	}
+	if said := r.logged("/message") + r.notices(); strings.Contains(said, "secret") {
+		t.Errorf("a key of the redacted value is in:\n%s", said)
+	}
+}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
@@ -28,8 +29,8 @@ type Refusal struct {
 }
 
 // Refuse logs and answers a message that the shell could not even read.
-func (s *Session) Refuse(refusal Refusal) Outcome {
-	return s.newRequest(Inbound{}).refuse(refusal)
+func (s *Session) Refuse(caller Caller, refusal Refusal) Outcome {
+	return s.newRequest(Inbound{Caller: caller}).refuse(refusal)
 }
 
 func (r *request) refuse(refusal Refusal) Outcome {
@@ -42,6 +43,29 @@ func (r *request) refuse(refusal Refusal) Outcome {
 	}
 	out.Text = errorReply(r.replyID(), refusal.Code, refusal.Message, "")
 	return r.stop(refusal, out)
+}
+
+// redact keeps a fault of strict reading from spelling out the keys inside a redacted
+// value. The message was not read, so the selectors of every capability count.
+func (g *Gate) redact(err error) error {
+	fault, placed := errors.AsType[*jsontree.Error](err)
+	if !placed || g.policy == nil {
+		return err
+	}
+	place := jsontree.SplitPointer(fault.Pointer)
+	outer := slices.Index(place, "arguments") + 1
+	if outer == 0 {
+		return err
+	}
+	for _, c := range g.policy.Capabilities {
+		if covered, found := c.Redact.Covering(place[outer:]); found {
+			place, err = place[:outer+len(covered)], &jsontree.Error{
+				Pointer: jsontree.JoinPointer(place[:outer+len(covered)]...), Line: fault.Line, Column: fault.Column,
+				Message: "strict reading refuses something in this value, which is redacted",
+			}
+		}
+	}
+	return err
 }
 
 func (r *request) invalid(err error) Outcome {

@@ -45,7 +45,7 @@ func (x *exchange) read() bool {
 	text, status, err := x.readBody(x.client, x.request)
 	if err != nil {
 		x.client.Header().Set("Connection", "close") // rather than wait for the rest
-		x.client.reply(status, x.gate.NewSession().Refuse(gate.Refusal{Message: err.Error()}).Text)
+		x.client.reply(status, x.gate.NewSession().Refuse(x.wire.caller, gate.Refusal{Message: err.Error()}).Text)
 	}
 	x.text = text
 	return err == nil

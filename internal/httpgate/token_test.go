@@ -135,3 +135,10 @@ func TestStreamEndsWithItsToken(t *testing.T) {
 		return r.status == 200 && r.body == ": open\n\n"
 	})
 }
+
+func TestARefusedBodyIsLoggedWithItsSender(t *testing.T) {
+	issuer := testkit.StartIssuer(t)
+	_, gate := gated(t, issuerFlags(issuer, "--max-body", "10")...)
+	gate.caller().as(issuer.Bearer(`"sub":"bob"`)).post(call(1, "echo", "")).want(413)
+	wantIn(t, testkit.ReadFile(t, gate.log), `"principal":"bob"`)
+}

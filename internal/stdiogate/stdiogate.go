@@ -138,7 +138,7 @@ func (s *shell) windDown(output <-chan struct{}) int {
 
 func (s *shell) readClient(ctx context.Context, in io.Reader) {
 	tooLong := func(err error) {
-		s.act(s.session.Refuse(gate.Refusal{Message: fmt.Sprintf("%v, %d MiB", err, jsontree.MaxBytes>>20)}), "")
+		s.act(s.session.Refuse(gate.Caller{}, gate.Refusal{Message: fmt.Sprintf("%v, %d MiB", err, jsontree.MaxBytes>>20)}), "")
 	}
 	eachLine(in, tooLong, func(text, ending string) {
 		s.intake.Lock()
