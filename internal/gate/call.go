@@ -59,7 +59,7 @@ func (r *request) startCall(ctx context.Context, vet func(mcp.Call, jsontree.Val
 	c.follow()
 	c.takeTurn()
 	out := r.whenListed(ctx, c.pinned, func(ctx context.Context, live liveDefinition) Outcome {
-		if c.currentTurn().blocker() != nil {
+		if c.currentTurn().blocker() != nil && !c.conceals(mcp.PrimitiveOf(c.Method), c.Name) {
 			return r.hold(c.inTurn)
 		}
 		return c.decide(ctx, live)

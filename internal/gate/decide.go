@@ -159,7 +159,12 @@ func (c *call) logDecision() error {
 // conclude acts on a final decision.
 func (c *call) conclude() Outcome {
 	g := c.gate
-	g.observe(Observation{Type: decisionlog.TypeDecision, Method: c.Method, Decision: c.result.Decision})
+	seen := Observation{Type: decisionlog.TypeDecision, Method: c.Method, Decision: c.result.Decision}
+	concealed := g.Shared && !g.DryRun && g.hiding(c.Call, c.result) != nil
+	if concealed {
+		seen.Decision = audit.DenyCapability
+	}
+	g.observe(seen)
 	if c.result.Allowed() {
 		if c.retries == 0 {
 			c.session.allowed.Add(1)
@@ -183,7 +188,7 @@ func (c *call) conclude() Outcome {
 	if g.DryRun {
 		return c.forward()
 	}
-	if g.Shared && g.hiding(c.Call, c.result) != nil {
+	if concealed {
 		told = noSuch(mcp.PrimitiveOf(c.Method))
 	}
 	if g.Shared && told.failures[0].Decision == audit.DenyScope && c.lacksScope() {

@@ -53,6 +53,9 @@ func (r *request) whenListed(ctx context.Context, pinned *policy.Capability, nex
 	if known && pinned != nil {
 		live, known = r.catalog(pinned.Primitive).lookup(pinned, r.arrived)
 	}
+	if !known && pinned != nil && r.conceals(pinned.Primitive, pinned.Name) {
+		pinned, live, known = nil, liveDefinition{}, handshake == nil
+	}
 	ahead, leave := r.session.lobby.enter(!known)
 	if leave == nil {
 		return next(ctx, live)

@@ -59,6 +59,7 @@ type Options struct {
 }
 
 // An Observation is an event, as far as metrics care. Method is the client's own text.
+// Decision is the verdict that the caller was told, since callers can read metrics.
 type Observation struct {
 	Type     decisionlog.Type
 	Method   string

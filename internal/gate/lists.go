@@ -40,12 +40,18 @@ func (r *request) hidden(primitive mcp.Primitive, name string, digest *canonical
 	return r.gate.hiding(call, audit.Decide(r.gate.Contract, probe))
 }
 
+// conceals reports whether the capability must seem absent to the caller, whatever
+// the server lists. Then a request for it waits for nothing, as one for no capability would.
+func (r *request) conceals(primitive mcp.Primitive, name string) bool {
+	return r.gate.Shared && !r.gate.DryRun && r.hidden(primitive, name, nil) != nil
+}
+
 // filterList learns from a page of a list, and hides what the caller may not use.
 func (r *request) filterList(list mcp.List, page jsontree.Value) (edits []jsontree.Edit) {
 	found := pins{}
 	if list.Primitive != mcp.Resource {
 		found.add(r.gate, list, page, nil)
-		whole := r.message.Method != "" && !r.message.Params.Get("cursor").Exists() && page.Get("nextCursor").Kind() <= jsontree.Null
+		whole := r.message.Method == list.Method && !r.message.Params.Get("cursor").Exists() && page.Get("nextCursor").Kind() <= jsontree.Null
 		r.catalog(list.Primitive).learn(r.gate, found, whole, r.lifeOf(page))
 	}
 	definitions := page.Get(list.Key)

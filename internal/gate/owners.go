@@ -46,6 +46,18 @@ func (all *sessions) keep(id string, s *Session) *Session {
 	if first := all.byID[id]; first != nil {
 		return first
 	}
+	all.putLocked(id, s)
+	return s
+}
+
+// put gives s the id, which a server that has restarted may have issued before.
+func (all *sessions) put(id string, s *Session) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.putLocked(id, s)
+}
+
+func (all *sessions) putLocked(id string, s *Session) {
 	if time.Since(all.swept) > sessionSweepEvery {
 		all.swept = time.Now()
 		idle := idleSession
@@ -55,7 +67,6 @@ func (all *sessions) keep(id string, s *Session) *Session {
 		maps.DeleteFunc(all.byID, func(_ string, s *Session) bool { return s.idleFor(idle) })
 	}
 	all.byID[id] = s
-	return s
 }
 
 func (s *Session) idleFor(d time.Duration) bool {
@@ -92,7 +103,7 @@ func (s *Session) claim(ctx context.Context) error {
 			return err
 		}
 	}
-	s.gate.sessions.keep(id, s)
+	s.gate.sessions.put(id, s)
 	return nil
 }
 

@@ -124,15 +124,30 @@ func (r *request) inspect(ctx context.Context, result jsontree.Value) (edits []j
 	if unknown || method == "initialize" || method == "server/discover" {
 		edits = r.gate.checkInstructions(result)
 	}
+	// A caller who is not the operator can make a list arrive under another request's id.
+	// No list has a tool's content.
+	mayBeList := unknown || r.gate.Shared && !result.Get("content").Exists()
 	for _, list := range mcp.Lists {
-		if method == list.Method || unknown && len(spellings(result, list.Key)) > 0 {
+		if method == list.Method || mayBeList && len(spellings(result, list.Key)) > 0 {
 			edits = append(edits, r.filterList(list, result)...)
 		}
 	}
-	if unknown || method == "tasks/list" {
-		edits = append(edits, r.filterTasks(ctx, result.Get("tasks"))...)
+	if tasks := result.Get("tasks"); tasks.Exists() && (mayBeList || method == "tasks/list") {
+		edits = append(edits, r.filterTasks(ctx, tasks)...)
+	}
+	if scope := result.Get("cacheScope"); r.gate.Shared && scope.Exists() && result.Get("contents").Exists() && r.mayBeRestricted() {
+		edits = append(edits, jsontree.Replace(scope, `"private"`))
 	}
 	return edits, err
+}
+
+// mayBeRestricted reports whether another caller could be denied what the request
+// reads. The server cannot know: it sees only the gate.
+func (r *request) mayBeRestricted() bool {
+	if r.call == nil || r.call.capability == nil {
+		return true
+	}
+	return len(r.call.capability.Roles)+len(r.call.capability.RequiredScopes) > 0
 }
 
 // unreadable deals with output of the server's that strict reading refuses.

@@ -120,3 +120,67 @@ func TestATaskIsItsPrincipals(t *testing.T) {
 	two.forwards(two.call(4, "t", `{}`))
 	equal(t, two.answer(4, `"task":{"taskId":"k"}`), "")
 }
+
+// A caller can have an old answer replayed, or choose two ids that the server rounds to one.
+func TestAListIsFilteredUnderAnyID(t *testing.T) {
+	r := newRig(t, "", Options{Shared: true})
+	r.caller = user("a")
+	for i, other := range []string{r.call(0, "t", `{}`), r.request(1, "ping", ""), r.request(2, "prompts/list", "")} {
+		r.forwards(other)
+		got := testkit.JSON(t, r.answer(i, `"tools":[{"name":"t"},{"name":"admin"}],"tasks":[{"taskId":"of another"}]`))
+		equal(t, got.Get("tools").Raw()+got.Get("tasks").Raw(), `[{"name":"t"}][]`)
+	}
+	r.forwards(r.call(1, "t", `{}`))
+	equal(t, r.answer(1, `"content":[],"tasks":["shop"]`), `{"content":[],"tasks":["shop"]}`)
+}
+
+func TestNoCacheSharesWhatNotAllMayRead(t *testing.T) {
+	r := newRig(t, `"extra_scopes":["*"],"capabilities":[{"name":"a://all","primitive":"resource","effect":"read"},
+		{"name":"a://role","primitive":"resource","effect":"read","roles":["admin"]},
+		{"name":"a://scope/{x}","primitive":"resource","effect":"read","required_scopes":["read"]}]`, Options{Shared: true})
+	r.caller = user("a", "admin")
+	r.caller.Scopes = []string{"read"}
+	for uri, scope := range map[string]string{"a://all": "public", "a://role": "private", "a://scope/1": "private"} {
+		r.forwards(r.request(1, "resources/read", `"uri":"`+uri+`"`))
+		equal(t, r.answer(1, `"contents":[],"cacheScope":"public"`), `{"contents":[],"cacheScope":"`+scope+`"}`)
+	}
+	r.forwards(r.request(1, "resources/read", `"uri":"a://role"`))
+	equal(t, r.answer(1, `"contents":[]`), `{"contents":[]}`)
+
+	// After a cancellation, the gate no longer knows what was read.
+	r.forwards(r.request(1, "resources/read", `"uri":"a://role"`))
+	r.cancel(1)
+	equal(t, r.answer(1, `"contents":[],"cacheScope":"public"`), `{"contents":[],"cacheScope":"private"}`)
+}
+
+func TestAHiddenCapabilityIsDeniedAsSoonAsAMissingOne(t *testing.T) {
+	r := newRig(t, `"paths":{"roots":["/p"]},"capabilities":[
+		{"name":"echo","primitive":"tool","effect":"read","roles":["admin"],"definition":`+echoTool+`},
+		{"name":"greet","primitive":"prompt","effect":"read","roles":["admin"],"definition":{"name":"greet"}},
+		{"name":"write","primitive":"tool","effect":"write","approval_mode":"standing","path_arguments":["/path"]},
+		{"name":"read","primitive":"tool","effect":"read","roles":["admin"],"path_arguments":["/path"]}]`, Options{Shared: true})
+	r.caller = user("a")
+	r.forwards(r.call(1, "write", `{"path":"/p/x"}`))
+	r.isReply(r.offer(r.call(2, "read", `{"path":"/p/x"}`)), "DENY_CAPABILITY")
+	r.isReply(r.offer(r.call(2, "echo", `{}`)), "DENY_CAPABILITY")
+	r.isReply(r.offer(r.request(2, "completion/complete", `"ref":{"type":"ref/prompt","name":"greet"}`)), "DENY_CAPABILITY")
+	equal(t, r.lists, 0)
+
+	r.caller = user("a", "admin")
+	r.forwards(r.call(2, "echo", `{}`))
+	equal(t, r.lists, 1)
+	equal(t, r.offer(r.call(3, "read", `{"path":"/p/x"}`)).Action, Hold)
+}
+
+func TestAnIDIssuedAgainNamesTheNewSession(t *testing.T) {
+	r, _ := replicas(t)
+	r.session = r.NewSession()
+	r.session.SetID("s")
+	r.forwards(r.request(0, "initialize", `"protocolVersion":"2024-11-05"`))
+	r.answer(0, `"protocolVersion":"2024-11-05"`)
+	var err error
+	if r.session, err = r.Session(t.Context(), "s", r.caller); err != nil {
+		t.Fatal(err)
+	}
+	r.replies(r.call(1, "t", `{}`), "DENY_PROTOCOL")
+}

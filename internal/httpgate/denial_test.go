@@ -47,6 +47,7 @@ func TestHiddenToolLooksAbsent(t *testing.T) {
 	wantEqual(t, "a tool for another role", whole("admin"), absent)
 	wantEqual(t, "a pinned tool for another role", whole("pinned"), absent)
 	wantEqual(t, "the log", gate.logged(), "DENY_CAPABILITY DENY_PRINCIPAL DENY_PRINCIPAL")
+	wantEqual(t, "what anyone can read in the metrics", gate.metric(`mcp_audit_decisions_total{decision="DENY_CAPABILITY",method="tools/call"}`), 3)
 }
 
 func TestDryRunChangesNothing(t *testing.T) {

@@ -30,7 +30,7 @@ func NewMetrics() *Metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	m := &Metrics{
-		decisions: counter("mcp_audit_decisions_total", "Calls decided, by their true verdict.", "method", "decision"),
+		decisions: counter("mcp_audit_decisions_total", "Calls decided, by the verdict that the caller was told.", "method", "decision"),
 		events:    counter("mcp_audit_events_total", "Refusals, timeouts and answers from a person.", "type"),
 		responses: counter("mcp_audit_http_responses_total", "Responses of the MCP endpoint.", "code"),
 		open:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "mcp_audit_http_open_requests", Help: "Open requests, with streams and held calls."}),

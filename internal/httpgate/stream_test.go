@@ -54,6 +54,15 @@ func TestResumedStreamIsFiltered(t *testing.T) {
 	wantEqual(t, "the resumed stream", event.ID+" "+toolNames(t, event.Data), "a+ echo")
 }
 
+func TestAListReplayedUnderACallsIDIsFiltered(t *testing.T) {
+	server, gate := gated(t)
+	server.on("echo", hang)
+	server.on("GET", func(w http.ResponseWriter, _ received) { emit(w, "id: b\ndata: %s\n\n", answer("1", toolList)) })
+	c := gate.caller().begin("{}")
+	defer c.open(http.MethodPost, call(1, "echo", "")).close()
+	wantEqual(t, "the replayed list", toolNames(t, c.with("Last-Event-ID", "a").open(http.MethodGet, "").until("data").Data), "echo")
+}
+
 func TestTimeLimit(t *testing.T) {
 	t.Parallel()
 	cancelled := func(t *testing.T, server *fake) {
