@@ -23,8 +23,8 @@ const (
 	Grant   Choice = "grant"
 )
 
-// ErrNothingToGrant answers a Grant for a call that reaches outside no root.
-var ErrNothingToGrant = errors.New("this call offers no directory to grant")
+// errNothingToGrant answers a Grant for a call that reaches outside no root.
+var errNothingToGrant = errors.New("this call offers no directory to grant")
 
 // A Queue is the calls in a store that wait for one approver.
 type Queue struct {
@@ -117,7 +117,7 @@ func (q *Queue) Answer(ctx context.Context, p Pending, choice Choice) (err error
 		Via:      q.Via,
 	}
 	if answer.Granted && len(p.Request.Grantable) == 0 {
-		return ErrNothingToGrant
+		return errNothingToGrant
 	}
 	if answer.Approved {
 		if answer.Approval, err = q.Approver.sign(p.Call, time.Now()); err != nil {

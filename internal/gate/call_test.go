@@ -84,17 +84,17 @@ func TestARetryIsTheSameCall(t *testing.T) {
 	}
 	r.forwards(r.call(0, "t", `{"n":1}`))
 	r.replies(retry(1, `{"n":1}`, "s"), "DENY_CALL_BUDGET")
-	for id := range maxRetries {
+	for id := range mcp.MaxRetries {
 		r.answer(id, `"resultType":"input_required","requestState":"s"`)
 		r.replies(retry(100, `{"n":2}`, "s"), "DENY_CALL_BUDGET")
 		r.replies(retry(100, `{"n":1}`, "other"), "DENY_CALL_BUDGET")
 		r.forwards(retry(id+1, `{"n":1}`, "s"))
 		r.replies(retry(100, `{"n":1}`, "s"), "DENY_CALL_BUDGET")
 	}
-	r.answer(maxRetries, `"resultType":"input_required","requestState":"s"`)
+	r.answer(mcp.MaxRetries, `"resultType":"input_required","requestState":"s"`)
 	r.replies(retry(100, `{"n":1}`, "s"), "DENY_CALL_BUDGET")
 	first := strings.Fields(r.logged("/proposal/request_id"))[0]
-	equal(t, r.logged("/retry_of"), strings.TrimSpace(strings.Repeat(first+" ", maxRetries)))
+	equal(t, r.logged("/retry_of"), strings.TrimSpace(strings.Repeat(first+" ", mcp.MaxRetries)))
 }
 
 func TestAnOverdueCallIsCancelledAndAnswered(t *testing.T) {

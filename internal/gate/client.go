@@ -47,7 +47,7 @@ func (s *Session) FromClient(ctx context.Context, in Inbound) Outcome {
 	case r.message.Kind == mcp.Notification:
 		return r.forward()
 	case !r.begin():
-		return r.refuse(Refusal{Code: codeInvalidRequest, Message: "the id " + plain.Cut(string(r.message.ID)) + " is already in flight"})
+		return r.refuse(Refusal{Code: mcp.CodeInvalidRequest, Message: "the id " + plain.Cut(string(r.message.ID)) + " is already in flight"})
 	}
 	return r.route(ctx, in)
 }
@@ -65,15 +65,15 @@ func (r *request) read() *Refusal {
 	if err != nil {
 		r.message, _ = skim(r.text)
 		if !json.Valid([]byte(r.text)) {
-			return &Refusal{Code: codeParse, Message: r.gate.redact(err).Error()}
+			return &Refusal{Code: mcp.CodeParse, Message: r.gate.redact(err).Error()}
 		}
-		return &Refusal{Code: codeInvalidRequest, Message: r.gate.redact(err).Error()}
+		return &Refusal{Code: mcp.CodeInvalidRequest, Message: r.gate.redact(err).Error()}
 	}
 	if v.Kind() == jsontree.Array {
-		return &Refusal{Code: codeInvalidRequest, Message: "a batch is not accepted: send each message by itself"}
+		return &Refusal{Code: mcp.CodeInvalidRequest, Message: "a batch is not accepted: send each message by itself"}
 	}
 	if r.message, err = mcp.ReadMessage(v); err != nil {
-		return &Refusal{Code: codeInvalidRequest, Message: err.Error()}
+		return &Refusal{Code: mcp.CodeInvalidRequest, Message: err.Error()}
 	}
 	return nil
 }
@@ -84,11 +84,11 @@ func (r *request) checkMethod() *Refusal {
 	case m.Kind == mcp.Response:
 	case !mcp.IsSpecified(m.Method):
 		if !slices.Contains(r.gate.extraMethods(), m.Method) {
-			return &Refusal{Code: codeUnknownMethod, Message: "the method " + plain.Quote(m.Method) +
+			return &Refusal{Code: mcp.CodeUnknownMethod, Message: "the method " + plain.Quote(m.Method) +
 				" is neither a client's in the MCP specification nor among the contract's extra_methods"}
 		}
 	case m.Kind == mcp.Notification && !strings.HasPrefix(m.Method, "notifications/"):
-		return &Refusal{Code: codeInvalidRequest, Message: m.Method + " needs an id"}
+		return &Refusal{Code: mcp.CodeInvalidRequest, Message: m.Method + " needs an id"}
 	}
 	return nil
 }

@@ -143,7 +143,7 @@ func (c *call) propose(f proposal.Fields) (err error) {
 		c.proposal, err = c.proposal.With(f)
 	}
 	if err != nil {
-		return refused{codeInvalidParams, err.Error()}
+		return refused{mcp.CodeInvalidParams, err.Error()}
 	}
 	return nil
 }

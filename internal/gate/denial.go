@@ -66,7 +66,7 @@ func (r *request) denialReply(d denial) Outcome {
 	out := Outcome{Cause: Denied, Decision: d.failures[0].Decision, Scopes: d.scopes}
 	// Only an error starts reauthorization, and a client that asked for a task cannot read a plain result.
 	if r.gate.DenyAs == AsError || d.scopes != nil || r.message.Method != mcp.CallTool || r.message.Params.Get("task").Kind() == jsontree.Object {
-		out.Text = errorReply(r.replyID(), codeDenied, d.text("\n"), d.data())
+		out.Text = errorReply(r.replyID(), mcp.CodeDenied, d.text("\n"), d.data())
 		return out
 	}
 	content := new(jsontree.Builder).Str("type", "text").Str("text", plain.Lines(d.text("\n")))

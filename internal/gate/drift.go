@@ -91,7 +91,7 @@ func (r *request) afterListing(ctx context.Context, pinned *policy.Capability, s
 
 // giveUp ends a held request that nobody waits for any more.
 func (r *request) giveUp() Outcome {
-	_ = r.logRefusal(Refusal{codeInternal, "the request was cancelled while the gate held it"}) // nothing is forwarded
+	_ = r.logRefusal(Refusal{mcp.CodeInternal, "the request was cancelled while the gate held it"}) // nothing is forwarded
 	r.finish()
 	return Outcome{}
 }

@@ -151,5 +151,5 @@ func (r *request) refuseHidden(primitive mcp.Primitive, failure audit.Failure) O
 	if r.gate.Shared {
 		told = noSuch(primitive)
 	}
-	return r.stop(Refusal{codeDenied, string(failure.Decision) + ": " + failure.Message}, r.denialReply(told))
+	return r.stop(Refusal{mcp.CodeDenied, string(failure.Decision) + ": " + failure.Message}, r.denialReply(told))
 }

@@ -11,16 +11,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/state"
 )
 
-// The JSON-RPC error codes.
-const (
-	codeParse          = -32700
-	codeInvalidRequest = -32600
-	codeUnknownMethod  = -32601
-	codeInvalidParams  = -32602
-	codeInternal       = -32603
-	codeDenied         = 403
-)
-
 // A Refusal is the error for a message that is no valid call. A zero Code means
 // an invalid request.
 type Refusal struct {
@@ -37,8 +27,8 @@ func (r *request) refuse(refusal Refusal) Outcome {
 	out := Outcome{Cause: Malformed}
 	switch refusal.Code {
 	case 0:
-		refusal.Code = codeInvalidRequest
-	case codeUnknownMethod:
+		refusal.Code = mcp.CodeInvalidRequest
+	case mcp.CodeUnknownMethod:
 		out.Cause = UnknownMethod
 	}
 	out.Text = errorReply(r.replyID(), refusal.Code, refusal.Message, "")
@@ -69,7 +59,7 @@ func (g *Gate) redact(err error) error {
 }
 
 func (r *request) invalid(err error) Outcome {
-	return r.refuse(Refusal{Code: codeInvalidParams, Message: err.Error()})
+	return r.refuse(Refusal{Code: mcp.CodeInvalidParams, Message: err.Error()})
 }
 
 // stop logs a refusal, which may be more frank than out, and answers with out.
@@ -119,11 +109,11 @@ func (r *request) failClosed(err error) Outcome {
 	}
 	const stopped = "the gate did not forward this request: "
 	r.gate.tell("%s was not forwarded: %v", plain.Quote(r.message.Method), err)
-	_ = r.logRefusal(Refusal{codeInternal, stopped + err.Error()}) // the log may be what failed
+	_ = r.logRefusal(Refusal{mcp.CodeInternal, stopped + err.Error()}) // the log may be what failed
 	if !r.gate.Shared {
 		brief = err // the client is the operator, and may know paths and hosts
 	}
-	out.Text = errorReply(r.replyID(), codeInternal, stopped+brief.Error(), "")
+	out.Text = errorReply(r.replyID(), mcp.CodeInternal, stopped+brief.Error(), "")
 	return r.answer(out)
 }
 

@@ -6,14 +6,12 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 )
 
-const (
-	maxRetries = 16
-	// retryLife is how long a client has to answer an input_required.
-	retryLife = 15 * time.Minute
-)
+// retryLife is how long a client has to answer an input_required.
+const retryLife = 15 * time.Minute
 
 // A round is what a call's retry inherits from it. It is stored as JSON.
 type round struct {
@@ -40,7 +38,7 @@ func (c *call) takeRetry(tx *state.Tx) (first round, found bool) {
 
 // openRetry lets the call be sent once more, if the server asks for input.
 func (c *call) openRetry(ctx context.Context, result jsontree.Value) {
-	if result.Get("resultType").Str() != "input_required" || !c.result.Allowed() || c.retries == maxRetries {
+	if result.Get("resultType").Str() != "input_required" || !c.result.Allowed() || c.retries == mcp.MaxRetries {
 		return
 	}
 	fields := c.proposal.Fields()

@@ -96,7 +96,7 @@ func (s *Session) serverResponse(ctx context.Context, caller Caller, m mcp.Messa
 	edits, err := r.inspect(ctx, m.Result)
 	if err != nil {
 		s.gate.tell("an answer was withheld: %v", err)
-		reply := errorReply(m.Value.Get("id").Raw(), codeInternal, "the server answered, but the gate cannot record who owns the task or session", "")
+		reply := errorReply(m.Value.Get("id").Raw(), mcp.CodeInternal, "the server answered, but the gate cannot record who owns the task or session", "")
 		edits = []jsontree.Edit{jsontree.Replace(m.Value, reply)}
 	}
 	return edits, true
@@ -183,7 +183,7 @@ func (s *Session) unreadable(text string, cause error) (string, bool) {
 // unreadableAnswer passes the result of a call, which the gate does not judge
 // and in which half a surrogate pair is common. Other answers become errors.
 func (s *Session) unreadableAnswer(m mcp.Message, text string, sound bool, cause error) (reply string, pass, awaited bool) {
-	reply = errorReply(string(m.ID), codeInternal, "the gate cannot read the server's answer: "+cause.Error(), "")
+	reply = errorReply(string(m.ID), mcp.CodeInternal, "the gate cannot read the server's answer: "+cause.Error(), "")
 	r, ok := s.answered(m.ID)
 	switch {
 	case !ok:

@@ -88,7 +88,7 @@ func (s *Session) Abandon(reason string) (replies []string) {
 	defer s.mu.Unlock()
 	for id, r := range s.inFlight {
 		if r.finishLocked() <= forwarded {
-			replies = append(replies, errorReply(r.replyID(), codeInternal, reason, ""))
+			replies = append(replies, errorReply(r.replyID(), mcp.CodeInternal, reason, ""))
 		}
 		delete(s.inFlight, id)
 	}

@@ -1,11 +1,13 @@
 package gate
 
+import "github.com/mcpaudit/mcp-audit/internal/mcp"
+
 // TransportError returns the error object for a request that its transport has
 // failed, through the client's fault or not. request may be "" or malformed.
 func TransportError(request, reason string, byClient bool) string {
-	code := codeInternal
+	code := mcp.CodeInternal
 	if byClient {
-		code = codeInvalidRequest
+		code = mcp.CodeInvalidRequest
 	}
 	return errorReply(replyIDIn(request), code, reason, "")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 )
 
@@ -43,7 +44,7 @@ func (r *request) useTasks(ctx context.Context, ids []jsontree.Value) Outcome {
 	case err != nil:
 		return r.failClosed(err)
 	case !owned:
-		unknown := Refusal{codeInvalidParams, "no such task"} // as a server would say, and the same for another's
+		unknown := Refusal{mcp.CodeInvalidParams, "no such task"} // as a server would say, and the same for another's
 		return r.stop(unknown, Outcome{Text: errorReply(r.replyID(), unknown.Code, unknown.Message, "")})
 	}
 	return r.forward()

@@ -81,7 +81,7 @@ func (h Hook) Answer(ctx context.Context, e Event) (string, error) {
 	entry := h.Contracts.ByServer(server)
 	if entry == nil {
 		result := h.Contracts.Unrouted(server)
-		return output(result), log.Refusal(from, decisionlog.Refusal{Method: mcp.CallTool, Code: 403, Message: reason(result)})
+		return output(result), log.Refusal(from, decisionlog.Refusal{Method: mcp.CallTool, Code: mcp.CodeDenied, Message: reason(result)})
 	}
 	c := call{Entry: entry, log: log, from: from}
 	c.describe(h.Context, e, tool)

@@ -24,12 +24,6 @@ const (
 	paramPrefix   = "Mcp-Param-"
 )
 
-const (
-	codeUnknownMethod  = -32601
-	codeInvalidParams  = -32602
-	codeHeaderMismatch = -32020
-)
-
 // mirrors are the headers that repeat parts of a body. The gate decides from the
 // body alone, but what stands behind it may route by these, so they must agree.
 type mirrors http.Header
@@ -49,7 +43,7 @@ func (h mirrors) vet(m mcp.Message) *gate.Refusal {
 	required := h.modern() && m.Kind == mcp.Request && m.Method != "initialize"
 	for _, key := range []string{mcp.MetaProtocolVersion, mcp.MetaClientCapabilities} {
 		if required && !m.Meta().Get(key).Exists() {
-			return &gate.Refusal{Code: codeInvalidParams, Message: "params._meta needs " + key}
+			return &gate.Refusal{Code: mcp.CodeInvalidParams, Message: "params._meta needs " + key}
 		}
 	}
 	if refusal := h.agree(methodHeader, m.Value.Get("method"), required); refusal != nil {
@@ -58,7 +52,7 @@ func (h mirrors) vet(m mcp.Message) *gate.Refusal {
 	switch {
 	case required && (m.Method == "resources/subscribe" || m.Method == "resources/unsubscribe"):
 		// The server says so of the other removed methods, but these might not reach it.
-		return &gate.Refusal{Code: codeUnknownMethod, Message: "this revision has subscriptions/listen in place of " + m.Method}
+		return &gate.Refusal{Code: mcp.CodeUnknownMethod, Message: "this revision has subscriptions/listen in place of " + m.Method}
 	case m.Method == mcp.ReadResource:
 		return h.agree(nameHeader, m.Params.Get("uri"), required)
 	case mcp.IsCall(m.Method):
@@ -102,13 +96,13 @@ func (h mirrors) vetArgument(schema, argument jsontree.Value) *gate.Refusal {
 // agree compares a header with the value that it mirrors.
 func (h mirrors) agree(name string, value jsontree.Value, required bool) *gate.Refusal {
 	if len(h[name]) == 0 && required && value.Kind() > jsontree.Null {
-		return &gate.Refusal{Code: codeHeaderMismatch, Message: fmt.Sprintf("the header %s is missing: it must repeat %s", name, value.Pointer())}
+		return &gate.Refusal{Code: mcp.CodeHeaderMismatch, Message: fmt.Sprintf("the header %s is missing: it must repeat %s", name, value.Pointer())}
 	}
 	verbatim := name == versionHeader || name == methodHeader // no server decodes these
 	for _, text := range h[name] {
 		if !spells(text, value) || verbatim && text != value.Str() {
 			// Neither value is shown, as the contract may redact it.
-			return &gate.Refusal{Code: codeHeaderMismatch, Message: "the header " + name + " disagrees with the body"}
+			return &gate.Refusal{Code: mcp.CodeHeaderMismatch, Message: "the header " + name + " disagrees with the body"}
 		}
 	}
 	return nil

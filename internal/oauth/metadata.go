@@ -25,7 +25,7 @@ func (v *Verifier) Metadata() string {
 
 // Challenge returns the WWW-Authenticate header for an error from Verify.
 func (v *Verifier) Challenge(err error) string {
-	if errors.Is(err, ErrNoToken) {
+	if errors.Is(err, errNoToken) {
 		return v.challenge("") // RFC 6750 gives this case no error code
 	}
 	return v.challenge(`error="invalid_token", error_description="` + err.Error() + `", `)

@@ -33,8 +33,8 @@ var algorithms = []jose.SignatureAlgorithm{
 }
 
 var (
-	// ErrNoToken means that a request has no bearer token.
-	ErrNoToken = errors.New("a bearer token is required")
+	// errNoToken means that a request has no bearer token.
+	errNoToken = errors.New("a bearer token is required")
 	// ErrKeysUnavailable means that a token may be good, but its key cannot be looked up now.
 	ErrKeysUnavailable = errors.New("the issuer's keys cannot be read")
 )
@@ -111,7 +111,7 @@ func checkIdentifier(flag, text string) error {
 func (v *Verifier) Verify(ctx context.Context, authorization string) (*Identity, error) {
 	scheme, token, _ := strings.Cut(authorization, " ")
 	if token = strings.TrimLeft(token, " "); !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return nil, ErrNoToken
+		return nil, errNoToken
 	}
 	digest := sha256.Sum256([]byte(token))
 	known, found := v.cache.Get(digest)
