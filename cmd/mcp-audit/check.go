@@ -124,9 +124,5 @@ func ownFiles(cmd *cli.Command, inputs []string, sets ...*contractset.Set) ([]st
 			others = append(others, entry.File)
 		}
 	}
-	output := cmd.String("output")
-	if input.IsAmong(output, slices.Concat(others, inputs)) {
-		return nil, usageError(cmd, "the report would overwrite %s, which the command reads", output)
-	}
-	return append(others, output), nil
+	return append(others, cmd.String("output")), protect(cmd, slices.Concat(others, inputs))
 }

@@ -96,6 +96,7 @@ func applyConventions(cmd *cli.Command) {
 	cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 		return usageError(cmd, "%w", err)
 	}
+	cmd.Before = protectInputs
 	if cmd.Action == nil {
 		cmd.Action = needsSubcommand
 	}

@@ -1,16 +1,52 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
 func outputFlag() cli.Flag {
 	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the result to `FILE`, not to stdout", TakesFile: true}
+}
+
+// protectInputs runs before each command, and refuses an --output that is a file
+// which another of its flags or arguments names.
+func protectInputs(ctx context.Context, cmd *cli.Command) (context.Context, error) {
+	if cmd.String("output") == "" {
+		return ctx, nil
+	}
+	named := cmd.Args().Slice()
+	for _, flag := range cmd.Flags {
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			if flag.TakesFile && flag.Name != "output" {
+				named = append(named, cmd.String(flag.Name))
+			}
+		case *cli.StringSliceFlag:
+			if flag.Name == "contract" {
+				files, _ := contractset.Files(contractPaths(cmd)) // loading them will report a fault
+				named = append(named, files...)
+			} else if flag.TakesFile {
+				named = append(named, cmd.StringSlice(flag.Name)...)
+			}
+		}
+	}
+	return ctx, protect(cmd, named)
+}
+
+// protect is protectInputs for files that a command has found by itself.
+func protect(cmd *cli.Command, files []string) error {
+	if output := cmd.String("output"); input.IsAmong(output, files) {
+		return usageError(cmd, "the report would overwrite %s, which the command reads", output)
+	}
+	return nil
 }
 
 // writeOutput runs write on stdout, or on the file that --output names. If write

@@ -35,6 +35,9 @@ func runValidate(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := protect(cmd, files); err != nil {
+		return err
+	}
 	var valid []*contractset.Entry
 	var ids strings.Builder
 	for _, file := range files {

@@ -83,7 +83,7 @@ func (t *Tally) summarize(headline string) report.Summary {
 		headline += fmt.Sprintf("; %d invalid", t.Invalid)
 	}
 	if t.Skipped > 0 {
-		headline += fmt.Sprintf("; %d skipped (not MCP calls)", t.Skipped)
+		headline += fmt.Sprintf("; %d skipped (no call to judge)", t.Skipped)
 	}
 	return report.Summary{Lines: []string{headline}, Counts: []report.Count{
 		count("calls", t.Calls()), count("allowed", t.Allowed), count("denied", t.Denied),

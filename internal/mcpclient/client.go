@@ -185,7 +185,7 @@ func (s *session) readLists(ctx context.Context, g greeting) (*catalog.Catalog, 
 func (s *session) readList(ctx context.Context, revision string, list mcp.List) (*catalog.Listing, error) {
 	listing := catalog.NewListing(list)
 	first, err := s.request(ctx, revision, list.Method, new(jsontree.Builder))
-	if refusal, ok := errors.AsType[*rpcError](err); ok && refusal.code == methodNotFound {
+	if refusal, ok := errors.AsType[*rpcError](err); ok && refusal.code == mcp.CodeUnknownMethod {
 		return listing, nil // many servers have resources and no templates
 	}
 	for page := first; err == nil; {

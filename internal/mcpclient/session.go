@@ -14,8 +14,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
-const methodNotFound = -32601
-
 // A transport sends messages, and gives those of the server to session.receive.
 type transport interface {
 	// send may block until the answer has been received, or ctx is done.
@@ -201,7 +199,7 @@ func reply(request mcp.Message) string {
 	case "elicitation/create":
 		b.Raw("result", `{"action":"decline"}`)
 	default:
-		b.Raw("error", new(jsontree.Builder).Int("code", methodNotFound).Str("message", "mcp-audit only reads the lists").String())
+		b.Raw("error", new(jsontree.Builder).Int("code", mcp.CodeUnknownMethod).Str("message", "mcp-audit only reads the lists").String())
 	}
 	return b.String()
 }
