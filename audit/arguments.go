@@ -1,7 +1,7 @@
 package audit
 
 import (
-	"github.com/mcpaudit/mcp-audit/internal/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/argschema"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )

@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/core/weburl"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/weburl"
 )
 
 // This file holds the checks of who calls, and what on which server.

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
-	"github.com/mcpaudit/mcp-audit/internal/argschema"
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/selector"
+	"github.com/mcpaudit/mcp-audit/internal/core/uritemplate"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/selector"
-	"github.com/mcpaudit/mcp-audit/internal/uritemplate"
 )
 
 func (l *loader) addCapability(doc jsontree.Value) {

@@ -22,9 +22,9 @@ package contract
 import (
 	_ "embed"
 
-	"github.com/mcpaudit/mcp-audit/internal/docschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/docschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 )
 
 //go:embed schema.json

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
-	"github.com/mcpaudit/mcp-audit/internal/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/argschema"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpaudit/mcp-audit/internal/approval"
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
-	"github.com/mcpaudit/mcp-audit/internal/hostrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/hostrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 )
 
 // maxFaults bounds the work on a contract that is wrong throughout.

@@ -3,7 +3,7 @@ package proposal
 import (
 	"math"
 
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 )

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
-	"github.com/mcpaudit/mcp-audit/internal/docschema"
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/docschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 

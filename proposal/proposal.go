@@ -24,9 +24,9 @@ import (
 	"errors"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
-	"github.com/mcpaudit/mcp-audit/internal/docschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/docschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/sealed"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/sealed"
 )
 
 //go:embed schema.json

@@ -8,9 +8,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
+	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
-	"github.com/mcpaudit/mcp-audit/internal/gcpace"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/report"

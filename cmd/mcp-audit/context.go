@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
-	"github.com/mcpaudit/mcp-audit/internal/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/drift"
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
-	"github.com/mcpaudit/mcp-audit/internal/hostconfig"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/hostconfig"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/report"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 )
 
 func driftCommand() *cli.Command {
@@ -39,9 +39,6 @@ func runDrift(ctx context.Context, cmd *cli.Command) error {
 	}
 	contracts, err := loadContracts(cmd)
 	if err != nil {
-		return err
-	}
-	if _, err := ownFiles(cmd, slices.Concat(cmd.StringSlice("from"), []string{cmd.String("config")}, cmd.Args().Slice()), contracts); err != nil {
 		return err
 	}
 	ctx, stop := interruptible(ctx, cmd)

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
-	"github.com/mcpaudit/mcp-audit/internal/hostconfig"
-	"github.com/mcpaudit/mcp-audit/internal/source"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/hostconfig"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 )
 
 func freezeCommand() *cli.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
-	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/hook"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/approver"
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/gate"
-	"github.com/mcpaudit/mcp-audit/internal/gcpace"
+	"github.com/mcpaudit/mcp-audit/internal/gate/stdiogate"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/stdiogate"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 

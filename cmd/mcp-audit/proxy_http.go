@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/gate"
-	"github.com/mcpaudit/mcp-audit/internal/httpgate"
+	"github.com/mcpaudit/mcp-audit/internal/gate/httpgate"
+	"github.com/mcpaudit/mcp-audit/internal/gate/oauth"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/oauth"
 )
 
 func httpFlags() []cli.Flag {

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
-	"github.com/mcpaudit/mcp-audit/internal/hostconfig"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/hostconfig"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/mcpclient"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/mcpclient"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 )
 
 const sourceUsage = "(--from FILE | --url URL | --config FILE | -- COMMAND...)"

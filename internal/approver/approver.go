@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpaudit/mcp-audit/internal/approval"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/contract"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

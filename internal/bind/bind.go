@@ -9,11 +9,11 @@ import (
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/contract"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/report"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/sealed"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/input"
-	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

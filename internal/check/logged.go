@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/input"

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/fading"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/input/fading"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/ordered"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/report"
 )
 

@@ -2,8 +2,8 @@ package contractset
 
 import (
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/sealed"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/sealed"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/report"
-	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

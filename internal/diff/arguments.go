@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/diff/subschema"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/jsondiff"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/subschema"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 // maxDetails is how many changed fields of a definition or schema a message names.

@@ -2,9 +2,9 @@ package diff
 
 import (
 	"github.com/mcpaudit/mcp-audit/internal/check"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/report"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 // ReadCalls gathers real calls for the checker's contracts, which must be the

@@ -8,9 +8,9 @@ package diff
 import (
 	"cmp"
 
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 // An Effect is what a change does to the calls that are allowed.

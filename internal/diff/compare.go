@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/jsondiff"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/ordered"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 // Sets compares the contracts of two directories, server by server.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/weburl"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/weburl"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 // The fields whose meaning the comparison covers, in both formats.

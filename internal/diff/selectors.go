@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/selector"
+	"github.com/mcpaudit/mcp-audit/internal/diff/witness"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/selector"
-	"github.com/mcpaudit/mcp-audit/internal/witness"
 )
 
 func (p pair) compareSelectors() {

@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpaudit/mcp-audit/internal/catalog"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/catalog"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/jsondiff"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/report"
 	"github.com/mcpaudit/mcp-audit/internal/secret"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 )
 
 type change string

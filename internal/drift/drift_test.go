@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/mcpclient"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/mcpclient"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 

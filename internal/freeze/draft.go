@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/contract"
-	"github.com/mcpaudit/mcp-audit/internal/catalog"
-	"github.com/mcpaudit/mcp-audit/internal/guess"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/catalog"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/guess"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 )
 
 // usualSecrets are the files that a draft with roots denies.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/lint"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/contract"
-	"github.com/mcpaudit/mcp-audit/internal/catalog"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/uritemplate"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/catalog"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/source"
-	"github.com/mcpaudit/mcp-audit/internal/uritemplate"
 )
 
 var errSecret = errors.New("it holds a secret that the server was given")

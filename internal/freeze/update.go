@@ -3,12 +3,12 @@ package freeze
 import (
 	"slices"
 
-	"github.com/mcpaudit/mcp-audit/internal/guess"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/guess"
+	"github.com/mcpaudit/mcp-audit/internal/freeze/source"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/source"
 )
 
 // An updater edits a contract in place. It replaces definitions and instructions

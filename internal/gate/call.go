@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
+	"github.com/mcpaudit/mcp-audit/internal/gate/links"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
-	"github.com/mcpaudit/mcp-audit/internal/links"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/contract"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/approval"
+	"github.com/mcpaudit/mcp-audit/internal/core/approval"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"

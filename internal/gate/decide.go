@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
-	"github.com/mcpaudit/mcp-audit/internal/ledger"
+	"github.com/mcpaudit/mcp-audit/internal/gate/ledger"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/state"

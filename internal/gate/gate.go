@@ -19,10 +19,10 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/contract"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )

@@ -5,7 +5,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/mcpaudit/mcp-audit/internal/jsonstream"
+	"github.com/mcpaudit/mcp-audit/internal/input/jsonstream"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
-	"github.com/mcpaudit/mcp-audit/internal/fading"
+	"github.com/mcpaudit/mcp-audit/internal/input/fading"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"

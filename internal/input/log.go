@@ -11,7 +11,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/facts"
-	"github.com/mcpaudit/mcp-audit/internal/fading"
+	"github.com/mcpaudit/mcp-audit/internal/input/fading"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )

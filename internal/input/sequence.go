@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcpaudit/mcp-audit/internal/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 

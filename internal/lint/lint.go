@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpaudit/mcp-audit/internal/argschema"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
+	"github.com/mcpaudit/mcp-audit/internal/core/argschema"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/core/selector"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/policy"
-	"github.com/mcpaudit/mcp-audit/internal/selector"
 )
 
 type linter struct {

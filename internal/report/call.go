@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/audit"
 	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/core/sealed"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
-	"github.com/mcpaudit/mcp-audit/internal/sealed"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 

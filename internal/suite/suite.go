@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
-	"github.com/mcpaudit/mcp-audit/internal/coverage"
-	"github.com/mcpaudit/mcp-audit/internal/golden"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/report"
+	"github.com/mcpaudit/mcp-audit/internal/suite/coverage"
+	"github.com/mcpaudit/mcp-audit/internal/suite/golden"
 )
 
 // A Suite says what to test and how.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/mcpaudit/mcp-audit/internal/weburl"
+	"github.com/mcpaudit/mcp-audit/internal/core/weburl"
 )
 
 // safetyHeaders let the page run only its own files, and keep other pages from

@@ -1,0 +1,166 @@
+// Package argschema validates a call's arguments against a JSON Schema that may
+// come from a hostile server. It loads nothing, bounds its work, and says when it
+// could not finish.
+package argschema
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/mcpaudit/mcp-audit/internal/core/violation"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+// maxFaults is how many faults of one schema are worth reading.
+const maxFaults = 10
+
+// Schema is a compiled JSON Schema. It is safe for concurrent use.
+type Schema struct {
+	source jsontree.Value
+	draft  int
+	weight int
+	names  []string
+	folded map[string]string
+
+	mu   sync.Mutex
+	idle [2][]*machine // by purpose
+}
+
+// Compile prepares a schema of 2020-12, or of the draft that it names. An error
+// is a *jsontree.Error.
+func Compile(source jsontree.Value) (*Schema, error) {
+	if err := CheckLimits(source); err != nil {
+		return nil, err
+	}
+	m, err := newMachine(source, explaining)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schema{source: source, draft: m.root.DraftVersion, weight: m.weight, folded: map[string]string{}, idle: [2][]*machine{explaining: {m}}}
+	for _, part := range m.top {
+		s.names = append(slices.AppendSeq(s.names, maps.Keys(part.Properties)), part.Required...)
+	}
+	slices.Sort(s.names)
+	s.names = slices.Compact(s.names)
+	for _, name := range s.names {
+		s.folded[plain.Fold(name)] = name
+	}
+	return s, nil
+}
+
+// CompileStrict also refuses unknown keywords. It is for a schema that a person
+// wrote as a rule, where a misspelt keyword would allow more than they meant.
+func CompileStrict(source jsontree.Value) (*Schema, error) {
+	s, err := Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	if source.Kind() != jsontree.Object {
+		return s, nil
+	}
+	return s, errors.Join(unknownKeywords(source, s.draft)...)
+}
+
+// Validate returns how the arguments break the schema, in a fixed order. An error
+// means that the schema could not be evaluated.
+func (s *Schema) Validate(arguments jsontree.Value) ([]violation.Violation, error) {
+	value, steps, affordable := arguments.Generic(), budget(arguments, s.weight), explainingSteps(arguments)
+	if steps <= affordable {
+		return s.explain(value, steps)
+	}
+	var fits bool
+	if err := s.use(answering, steps, func(m *machine) { fits = m.negated().Validate(value) != nil }); err != nil || fits {
+		return nil, err
+	}
+	if found, _ := s.explain(value, affordable); found != nil {
+		return found, nil
+	}
+	return []violation.Violation{{Message: "does not match the schema, and is too large to tell where"}}, nil
+}
+
+func (s *Schema) explain(value any, steps int) ([]violation.Violation, error) {
+	var mismatch error
+	err := s.use(explaining, steps, func(m *machine) { mismatch = m.root.Validate(value) })
+	return violation.List(mismatch), err
+}
+
+// use lends work a machine, and makes another if all are busy.
+func (s *Schema) use(why purpose, steps int, work func(*machine)) (err error) {
+	var m *machine
+	s.mu.Lock()
+	if last := len(s.idle[why]) - 1; last >= 0 {
+		m, s.idle[why] = s.idle[why][last], s.idle[why][:last]
+	}
+	s.mu.Unlock()
+	if m == nil {
+		if m, err = newMachine(s.source, why); err != nil {
+			return err
+		}
+	}
+	err = m.guard(steps, func() { work(m) })
+	s.mu.Lock()
+	s.idle[why] = append(s.idle[why], m)
+	s.mu.Unlock()
+	return err
+}
+
+// Names returns, sorted, the top-level arguments that the schema names in
+// properties or required, also through $ref and combinators. A nil Schema names none.
+func (s *Schema) Names() []string {
+	if s == nil {
+		return nil
+	}
+	return s.names
+}
+
+// Named reports whether Names holds name.
+func (s *Schema) Named(name string) bool {
+	_, found := slices.BinarySearch(s.Names(), name)
+	return found
+}
+
+// Spelling returns the named argument that has the letters of name, in whatever case.
+func (s *Schema) Spelling(name string) (string, bool) {
+	if s == nil {
+		return "", false
+	}
+	spelling, found := s.folded[plain.Fold(name)]
+	return spelling, found
+}
+
+// Strangers returns those of the names that the schema neither names nor expressly
+// allows as top-level arguments. An error means that it could not be evaluated.
+func (s *Schema) Strangers(names ...string) (strangers []string, err error) {
+	err = s.use(explaining, 0, func(m *machine) {
+		for _, name := range names {
+			if !s.Named(name) && !slices.ContainsFunc(m.top, func(part node) bool { return len(unnamedSchemas(part, name)) > 0 }) {
+				strangers = append(strangers, name)
+			}
+		}
+	})
+	return strangers, err
+}
+
+// Admits reports whether name is certainly no stranger.
+func (s *Schema) Admits(name string) bool {
+	strangers, err := s.Strangers(name)
+	return err == nil && strangers == nil
+}
+
+// unnamedSchemas returns the schemas by which s expressly allows a member that
+// is not among its properties.
+func unnamedSchemas(s node, name string) []node {
+	found := slices.Clone(schemasIn(s.AdditionalProperties))
+	if s.AdditionalProperties == true {
+		found = append(found, anything)
+	}
+	for pattern, member := range s.PatternProperties {
+		if pattern.MatchString(name) {
+			found = append(found, member)
+		}
+	}
+	return found
+}

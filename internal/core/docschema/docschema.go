@@ -1,0 +1,180 @@
+// Package docschema validates a contract or a proposal against its embedded JSON
+// Schema, and words each fault for the person who wrote the document.
+package docschema
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
+	"github.com/mcpaudit/mcp-audit/internal/core/violation"
+	"github.com/mcpaudit/mcp-audit/internal/core/weburl"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+// maxFaults bounds the work on a document that is wrong throughout.
+const maxFaults = 100
+
+// refinements add to a definition in $defs what JSON Schema cannot say of it.
+// They are no custom formats, since strict validators would refuse to load those.
+var refinements = map[string]func(value any) bool{
+	"integer": func(value any) bool {
+		literal, _ := value.(json.Number)
+		return !strings.ContainsAny(string(literal), ".eE")
+	},
+	"sortedScopes": func(value any) bool {
+		items, _ := value.([]any)
+		scopes := make([]string, len(items))
+		for i, item := range items {
+			scopes[i], _ = item.(string)
+		}
+		return fieldkind.SortedScopes(scopes)
+	},
+	"httpsAudience": text(fieldkind.HTTPSAudience),
+	"origin":        text(fieldkind.Origin),
+	"serverURL":     text(fieldkind.ServerURL),
+	"secureServerURL": text(func(s string) bool {
+		u, _ := weburl.Parse(s)
+		return fieldkind.ServerURL(s) && (u.Secure || u.Loopback())
+	}),
+	"time": text(func(s string) bool {
+		_, ok := fieldkind.Time(s)
+		return ok
+	}),
+}
+
+func text(valid func(string) bool) func(any) bool {
+	return func(value any) bool {
+		s, _ := value.(string)
+		return valid(s)
+	}
+}
+
+// Schema is an embedded schema whose $defs hold format1 and format2. A
+// definition with a title is a kind of value, and the title completes "must be".
+type Schema struct {
+	compiled func() (jsontree.Value, [2]*jsonschema.Schema)
+}
+
+// New returns a Schema that is compiled when it is first used.
+func New(source string) *Schema {
+	return &Schema{sync.OnceValues(func() (jsontree.Value, [2]*jsonschema.Schema) {
+		const location = "mcp-audit:///document.json"
+		tree, err := jsontree.Parse(source)
+		compiler := jsonschema.NewCompiler()
+		if err = cmp.Or(err, compiler.AddResource(location, tree.Generic())); err != nil {
+			panic(err) // the source is embedded, so any test finds this
+		}
+		for name := range tree.Get("$defs").Members() {
+			if refine := refinements[name]; refine != nil {
+				compiler.MustCompile(location + "#/$defs/" + name).Format = asFormat(refine)
+			}
+		}
+		return tree, [2]*jsonschema.Schema{
+			compiler.MustCompile(location + "#/$defs/format1"),
+			compiler.MustCompile(location + "#/$defs/format2"),
+		}
+	})}
+}
+
+func asFormat(valid func(any) bool) *jsonschema.Format {
+	return &jsonschema.Format{Validate: func(value any) error {
+		if !valid(value) {
+			return errors.ErrUnsupported // replaced by the definition's title
+		}
+		return nil
+	}}
+}
+
+// Format returns the format of a document, which is called noun in an error.
+func Format(doc jsontree.Value, noun string) (int, error) {
+	if doc.Kind() != jsontree.Object {
+		return 0, doc.Errorf("a %s is a JSON object, not %s", noun, doc.Kind())
+	}
+	field := doc.Get("format")
+	switch format, _ := field.Int(); {
+	case !field.Exists():
+		return 1, nil
+	case format == 2:
+		return 2, nil
+	case format > 2:
+		return 0, field.Errorf("format %s is newer than this program, which reads formats 1 and 2; upgrade mcp-audit", field.Raw())
+	}
+	return 0, field.Errorf("must be 2; a format 1 %s has no format field", noun)
+}
+
+// Validate returns the faults of a document, joined, in the order of the text.
+func (s *Schema) Validate(doc jsontree.Value, format int) error {
+	source, formats := s.compiled()
+	found := violation.List(formats[format-1].Validate(doc.Generic()))
+	var faults []*jsontree.Error
+	for _, v := range withoutEchoes(found[:min(len(found), maxFaults)], source) {
+		faults = append(faults, word(v, doc, source.At(v.Schema)))
+	}
+	slices.SortStableFunc(faults, func(a, b *jsontree.Error) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	var all []error
+	for _, fault := range faults {
+		all = append(all, fault)
+	}
+	if len(found) > maxFaults {
+		all = append(all, doc.Errorf("has more faults than can be listed"))
+	}
+	return errors.Join(all...)
+}
+
+// withoutEchoes keeps one violation for each mistake: one for each place, and
+// none for a missing field whose name stands misspelt beside it.
+func withoutEchoes(found []violation.Violation, source jsontree.Value) []violation.Violation {
+	meant := map[string]bool{}
+	for _, v := range found {
+		if last := len(v.Place) - 1; v.Keyword == "additionalProperties" {
+			if nearest, near := plain.Nearest(v.Place[last], fields(source.At(v.Schema))); near {
+				meant[jsontree.JoinPointer(v.Place[:last]...)+jsontree.JoinPointer(nearest)] = true
+			}
+		}
+	}
+	found = slices.DeleteFunc(found, func(v violation.Violation) bool {
+		return v.Keyword == "required" && meant[jsontree.JoinPointer(v.Place...)]
+	})
+	return slices.CompactFunc(found, func(a, b violation.Violation) bool { return slices.Equal(a.Place, b.Place) })
+}
+
+func fields(schema jsontree.Value) (names []string) {
+	for name := range schema.Get("properties").Members() {
+		names = append(names, name)
+	}
+	return names
+}
+
+func word(v violation.Violation, doc, schema jsontree.Value) *jsontree.Error {
+	pointer, last := jsontree.JoinPointer(v.Place...), len(v.Place)-1
+	value := doc.At(pointer)
+	switch v.Keyword {
+	case "required":
+		fault := doc.At(jsontree.JoinPointer(v.Place[:last]...)).Errorf("the field %q is missing", v.Place[last])
+		fault.Pointer = pointer
+		return fault
+	case "additionalProperties":
+		name := v.Place[last]
+		nearest, near := plain.Nearest(name, fields(schema))
+		if near {
+			return value.Key().Errorf("unknown field %s (did you mean %q?)", plain.Quote(name), nearest)
+		}
+		return value.Key().Errorf("unknown field %s (the nearest is %q; the valid ones are %s)", plain.Quote(name), nearest, strings.Join(fields(schema), ", "))
+	case "enum":
+		return value.Errorf("%s%s", v.Message, plain.DidYouMean(value.Str(), schema.Get("enum").Strings()))
+	}
+	if title := schema.Get("title").Str(); title != "" {
+		return value.Errorf("must be %s", title)
+	}
+	return value.Errorf("%s", v.Message)
+}

@@ -1,0 +1,128 @@
+// Package policy is the one model that contracts of both formats load into. It is
+// apart from package contract so that our own packages can read it while the
+// public API stays small. Nothing may change a Policy once it is shared.
+package policy
+
+import (
+	"crypto"
+
+	"github.com/mcpaudit/mcp-audit/internal/core/hostrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/uritemplate"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/mcp"
+)
+
+// The transports.
+const (
+	Stdio = "stdio"
+	HTTP  = "streamable_http"
+)
+
+// Policy is a valid contract, with its defaults filled in.
+type Policy struct {
+	// Document is the contract as it was written.
+	Document jsontree.Value
+	Format   int
+	ID       string
+
+	ProtocolVersions           []string
+	HostID, ClientID, ServerID string
+	Transport                  string
+	// ServerURL is "" for stdio, and in format 1 the origin without its slash.
+	ServerURL string
+	// MaxCalls is 0 where there is no budget.
+	MaxCalls int
+
+	Paths pathrule.Rules
+	Hosts hostrule.Hosts
+
+	ExtraScopes   []string
+	ImpliedScopes map[string][]string
+
+	// Approvers maps a kid to an ed25519.PublicKey or an *ecdsa.PublicKey.
+	Approvers          map[string]crypto.PublicKey
+	MaxApprovalSeconds int
+
+	// Instructions is nil where none are pinned.
+	Instructions *string
+	ExtraMethods []string
+
+	// Capabilities are in the order of the document. Use Add to extend them.
+	Capabilities []*Capability
+
+	byName    map[capabilityKey]*Capability
+	templates uritemplate.Index
+}
+
+// Sealed is the type under contract.Contract, which has none of its access.
+type Sealed struct{ policy *Policy }
+
+// Seal wraps a finished Policy.
+func Seal(p *Policy) Sealed { return Sealed{p} }
+
+// Of returns the model of a *contract.Contract, or nil if it was not parsed.
+func Of[C ~struct{ policy *Policy }](c *C) *Policy {
+	if c == nil {
+		return nil
+	}
+	return Sealed(*c).policy
+}
+
+type capabilityKey struct {
+	primitive mcp.Primitive
+	name      string
+}
+
+func keyOf(primitive mcp.Primitive, name string) capabilityKey {
+	if primitive == mcp.Resource {
+		name = uritemplate.Normalize(name)
+	}
+	return capabilityKey{primitive, name}
+}
+
+// Add appends a capability whose primitive and name are new.
+func (p *Policy) Add(c *Capability) {
+	if p.byName == nil {
+		p.byName = map[capabilityKey]*Capability{}
+	}
+	p.Capabilities = append(p.Capabilities, c)
+	p.byName[keyOf(c.Primitive, c.Name)] = c
+	if c.Template != nil {
+		p.templates.Add(c.Template)
+	}
+}
+
+// Named returns the capability with this primitive and name, or nil. It takes a
+// template's text as a name, and matches nothing against it.
+func (p *Policy) Named(primitive mcp.Primitive, name string) *Capability {
+	if p.Format == 1 {
+		return p.byName[capabilityKey{primitive, name}]
+	}
+	return p.byName[keyOf(primitive, name)]
+}
+
+// Lookup returns the capability that a call is judged by, or nil. One of the
+// method's own primitive is preferred.
+func (p *Policy) Lookup(method, name string) *Capability {
+	for _, primitive := range [...]mcp.Primitive{mcp.PrimitiveOf(method), mcp.Tool, mcp.Resource, mcp.Prompt} {
+		if c := p.Named(primitive, name); c != nil {
+			return c
+		}
+		if primitive == mcp.Resource {
+			if t := p.templates.Best(uritemplate.Normalize(name)); t != nil {
+				return p.Named(primitive, t.Text)
+			}
+		}
+	}
+	return nil
+}
+
+// Names lists the names of the capabilities.
+func (p *Policy) Names() []string {
+	names := make([]string, len(p.Capabilities))
+	for i, c := range p.Capabilities {
+		names[i] = c.Name
+	}
+	return names
+}

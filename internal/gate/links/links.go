@@ -1,0 +1,147 @@
+// Package links finds out where path arguments really lead, which only a
+// program beside the files can. The stdio gate and the hook use it.
+package links
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+)
+
+// unresolvable is the link of a path that cannot be followed: a loop, or a
+// directory that may not be searched. No path rule passes it.
+const unresolvable = "unresolvable://"
+
+// Paths are the path arguments of one call.
+type Paths struct {
+	rules     *pathrule.Rules
+	facts     pathrule.Facts
+	arguments []argument
+	followed  bool
+}
+
+type argument struct {
+	text string
+	pathrule.Location
+	elsewhere []string // where it may lead other than Clean
+}
+
+// Of returns the paths in a call's arguments, by their text alone. It leaves out
+// those that the rules deny: on Windows, to look at a share is to log in to its host.
+func Of(c *policy.Capability, arguments jsontree.Value, facts pathrule.Facts) *Paths {
+	p := &Paths{}
+	if c == nil {
+		return p
+	}
+	p.rules, p.facts = c.Paths, facts
+	seen := map[string]bool{}
+	for _, selector := range c.PathArguments {
+		for v := range selector.Select(arguments) {
+			text := v.Str()
+			if seen[text] || p.judge(text) == pathrule.Deny {
+				continue
+			}
+			seen[text] = true
+			if at, err := p.rules.Locate(text, facts.ProjectRoot); err == nil {
+				p.arguments = append(p.arguments, argument{text: text, Location: at})
+			}
+		}
+	}
+	return p
+}
+
+func (p *Paths) judge(text string) pathrule.Outcome { return p.rules.Judge(text, p.facts).Outcome }
+
+// Follow looks at the files as they are now. clientRoot is the first root that
+// the client gave the server, or "".
+func (p *Paths) Follow(clientRoot string) {
+	p.followed = true
+	files := disk{}
+	for i := range p.arguments {
+		a := &p.arguments[i]
+		a.elsewhere = nil
+		for _, reading := range p.readings(a, clientRoot) {
+			for _, place := range files.places(reading, a.Roots) {
+				if place != a.Clean && !slices.Contains(a.elsewhere, place) {
+					a.elsewhere = append(a.elsewhere, place)
+				}
+			}
+		}
+	}
+}
+
+// readings lists the paths that a server on this system may make of an argument.
+// Some clean it first, and some leave ".." to the system, which follows links before it.
+func (p *Paths) readings(a *argument, clientRoot string) (paths []string) {
+	spellings := []string{a.Spelt}
+	if clientRoot != "" {
+		if at, err := (&pathrule.Rules{Base: clientRoot}).Locate(a.text, ""); err == nil {
+			spellings = []string{at.Spelt, a.Spelt}
+		}
+	}
+	for _, spelt := range spellings {
+		slashed := strings.ReplaceAll(spelt, `\`, "/")
+		for _, reading := range []string{filepath.Clean(spelt), spelt, filepath.Clean(slashed), slashed} {
+			if filepath.IsAbs(reading) && !slices.Contains(paths, reading) {
+				paths = append(paths, reading)
+			}
+		}
+	}
+	return paths
+}
+
+// Links adds to those stated each argument that leads elsewhere than its text
+// says. Where servers differ in how they follow it, the worst place counts.
+func (p *Paths) Links(stated map[string]string, granted []string) map[string]string {
+	links, facts := maps.Clone(stated), p.facts
+	facts.GrantedRoots = granted
+	severity := func(place string) int { return int(p.rules.Judge(place, facts).Outcome) }
+	for _, a := range p.arguments {
+		if len(a.elsewhere) == 0 {
+			continue
+		}
+		if links == nil {
+			links = map[string]string{}
+		}
+		links[a.text] = slices.MaxFunc(a.elsewhere, func(x, y string) int { return severity(x) - severity(y) })
+	}
+	return links
+}
+
+// Places lists all that the call may touch.
+func (p *Paths) Places() (places []string) {
+	for _, a := range p.arguments {
+		places = append(append(places, a.Clean), a.elsewhere...)
+	}
+	return places
+}
+
+// Outside lists the directories that hold the call's paths outside the roots,
+// short of the top of a file system.
+func (p *Paths) Outside() (dirs []string) {
+	for _, place := range p.Places() {
+		if p.judge(place) != pathrule.Outside || !pathrule.IsAbsolute(place) {
+			continue
+		}
+		if !p.followed || !isDir(place) {
+			place = strings.TrimSuffix(place, "/"+path.Base(place))
+		}
+		if strings.Contains(place, "/") && place != "/" {
+			dirs = append(dirs, place)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
