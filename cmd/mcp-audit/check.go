@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
-	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/input"
@@ -53,7 +52,6 @@ func runCheck(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	gcpace.Relax()
 	var tally check.Tally
 	if err := writeReport(cmd, func(w *report.Writer) (err error) {
 		tally, err = checker.Write(w, files, cmd.Bool("explain"))

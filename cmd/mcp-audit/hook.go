@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/decisionlog"
 	"github.com/mcpaudit/mcp-audit/internal/hook"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
@@ -37,7 +36,6 @@ func runHook(ctx context.Context, cmd *cli.Command) error {
 	if cmd.Args().Present() {
 		return usageError(cmd, "hook takes no argument: it reads the event on stdin")
 	}
-	gcpace.Relax() // most runs then end before a first collection
 	done := make(chan error, 1)
 	go func() { done <- answerHook(ctx, cmd) }()
 	select {

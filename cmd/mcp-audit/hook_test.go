@@ -22,8 +22,8 @@ func TestAHookThatGetsNoAnswerBlocksInTime(t *testing.T) {
 	}
 }
 
-// BenchmarkHook times one run with a contract of 100 real tools, beside the least that a run can take.
-func BenchmarkHook(b *testing.B) {
+// BenchmarkStartup times one run of hook and of bind with a contract of 100 real tools, beside the least that a run can take.
+func BenchmarkStartup(b *testing.B) {
 	listed := testkit.JSON(b, testkit.ReadFile(b, testkit.Shared(b, "real", "catalogs", "filesystem.json"))).At("/result/tools")
 	var capabilities []string
 	for i := range 100 {
@@ -33,7 +33,8 @@ func BenchmarkHook(b *testing.B) {
 	}
 	contract := testkit.ContractJSON(`"paths":{"roots":["/srv/project"],"deny":["**/.env"]},"capabilities":[` + strings.Join(capabilities, ",") + `]`)
 	file := testkit.WriteFile(b, b.TempDir(), "contract.json", testkit.JSON(b, contract).Indent())
-	for _, args := range [][]string{{"--version"}, {"hook", "-c", file}} {
+	arguments := testkit.WriteFile(b, b.TempDir(), "arguments.json", `{"path":"/srv/project/a"}`)
+	for _, args := range [][]string{{"--version"}, {"hook", "-c", file}, {"bind", "-c", file, "--request-id", "1", "--capability", "tool1", arguments}} {
 		b.Run(args[0], func(b *testing.B) {
 			binary := testkit.Binary(b)
 			for b.Loop() {

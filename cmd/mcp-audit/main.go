@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/mcpaudit/mcp-audit/internal/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
@@ -47,6 +48,7 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
+	gcpace.Relax() // a short run then ends before its first collection
 	err := newApp().Run(context.Background(), os.Args)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))

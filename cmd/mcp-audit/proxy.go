@@ -13,7 +13,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/mcpaudit/mcp-audit/internal/check/gcpace"
 	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/gate"
 	"github.com/mcpaudit/mcp-audit/internal/gate/stdiogate"
@@ -132,7 +131,6 @@ func withGate(cmd *cli.Command, opts gate.Options, serve func(*gate.Gate) error)
 		defer file.Close()
 		opts.Record = file
 	}
-	gcpace.Relax()
 	g := gate.New(opts)
 	defer g.Close()
 	return serve(g)

@@ -2,6 +2,7 @@ package jsontree
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 )
 
@@ -53,19 +54,23 @@ func QuoteAll(values []string) string {
 }
 
 // Generic returns v as the maps, slices and json.Numbers that a JSON Schema
-// validator takes.
-func (v Value) Generic() any {
+// validator takes. An object under one of the hollow keys comes out empty.
+func (v Value) Generic(hollow ...string) any {
 	switch v.Kind() {
 	case Object:
 		object := make(map[string]any, v.Len())
 		for key, value := range v.Members() {
-			object[key] = value.Generic()
+			if value.Kind() == Object && slices.Contains(hollow, key) {
+				object[key] = map[string]any{}
+			} else {
+				object[key] = value.Generic(hollow...)
+			}
 		}
 		return object
 	case Array:
 		array := make([]any, v.Len())
 		for i, element := range v.Elements() {
-			array[i] = element.Generic()
+			array[i] = element.Generic(hollow...)
 		}
 		return array
 	case String:

@@ -60,28 +60,42 @@ func text(valid func(string) bool) func(any) bool {
 // Schema is an embedded schema whose $defs hold format1 and format2. A
 // definition with a title is a kind of value, and the title completes "must be".
 type Schema struct {
-	compiled func() (jsontree.Value, [2]*jsonschema.Schema)
+	source  func() jsontree.Value
+	formats [2]func() *jsonschema.Schema
 }
 
-// New returns a Schema that is compiled when it is first used.
+// New returns a Schema, each format of which is compiled when it is first used.
 func New(source string) *Schema {
-	return &Schema{sync.OnceValues(func() (jsontree.Value, [2]*jsonschema.Schema) {
-		const location = "mcp-audit:///document.json"
-		tree, err := jsontree.Parse(source)
-		compiler := jsonschema.NewCompiler()
-		if err = cmp.Or(err, compiler.AddResource(location, tree.Generic())); err != nil {
-			panic(err) // the source is embedded, so any test finds this
-		}
-		for name := range tree.Get("$defs").Members() {
-			if refine := refinements[name]; refine != nil {
-				compiler.MustCompile(location + "#/$defs/" + name).Format = asFormat(refine)
+	s := &Schema{source: sync.OnceValue(func() jsontree.Value { return jsontree.Reparse(source) })}
+	for i, root := range []string{"format1", "format2"} {
+		s.formats[i] = sync.OnceValue(func() *jsonschema.Schema { return compile(s.source().Get("$defs"), root) })
+	}
+	return s
+}
+
+// compile gives the library only the definitions that root needs. It checks all
+// that it is given, and a hook pays for that at every call.
+func compile(definitions jsontree.Value, root string) *jsonschema.Schema {
+	const location, prefix = "mcp-audit:///document.json", "#/$defs/"
+	needed := map[string]any{}
+	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+		if name := queue[0]; needed[name] == nil {
+			needed[name] = definitions.Get(name).Generic()
+			for _, reference := range strings.Split(definitions.Get(name).Raw(), prefix)[1:] {
+				queue = append(queue, reference[:strings.IndexByte(reference, '"')])
 			}
 		}
-		return tree, [2]*jsonschema.Schema{
-			compiler.MustCompile(location + "#/$defs/format1"),
-			compiler.MustCompile(location + "#/$defs/format2"),
+	}
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource(location, map[string]any{"$defs": needed}); err != nil {
+		panic(err) // the source is embedded, so any test finds this
+	}
+	for name, refine := range refinements {
+		if needed[name] != nil {
+			compiler.MustCompile(location + prefix + name).Format = asFormat(refine)
 		}
-	})}
+	}
+	return compiler.MustCompile(location + prefix + root)
 }
 
 func asFormat(valid func(any) bool) *jsonschema.Format {
@@ -112,8 +126,8 @@ func Format(doc jsontree.Value, noun string) (int, error) {
 
 // Validate returns the faults of a document, joined, in the order of the text.
 func (s *Schema) Validate(doc jsontree.Value, format int) error {
-	source, formats := s.compiled()
-	found := violation.List(formats[format-1].Validate(doc.Generic()))
+	// Of these, which are most of a document, the schemas ask only that they are objects.
+	source, found := s.source(), violation.List(s.formats[format-1]().Validate(doc.Generic("definition", "arguments")))
 	var faults []*jsontree.Error
 	for _, v := range withoutEchoes(found[:min(len(found), maxFaults)], source) {
 		faults = append(faults, word(v, doc, source.At(v.Schema)))
