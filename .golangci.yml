@@ -17,6 +17,8 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [aproval] # the typo that tests and examples feed in
     nolintlint:
       require-explanation: true
       require-specific: true

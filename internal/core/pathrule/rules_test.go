@@ -43,7 +43,7 @@ func TestJudge(t *testing.T) {
 			map[Outcome][]string{
 				Pass: {`d:/KIT/a`, `a\b`, `.\a\..\b`, `D:\..\Kit`, "file:///d:/kit/a", "//NAS/share/docs/a"},
 				Deny: {`..\x`, `E:\Kit`, `D:\Kit2`, "D:\\\u212Ait\\a", `D:`, `a:stream\b`, `dir\a:stream`, `.env `, `a.\b`, `...`, `PRIVATE\k`, `secrets\k`, `\Kit\a`, "/Kit/a",
-					`\\?\D:\Kit\a`, `\\.\pipe\x`, `\\nas`, `\\nas\other\..\share\docs`, `\\nas\share\..\..\docs`},
+					`\\?\D:\Kit\a`, `\\.\pipe\x`, `\\nas`, `\\nas\x\..\share\docs`, `\\nas\share\..\..\docs`},
 			},
 		},
 		"unknown project root": {
