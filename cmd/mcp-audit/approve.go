@@ -24,8 +24,8 @@ func approveCommand() *cli.Command {
 		Name:      "approve",
 		Usage:     "approve a proposal, or answer the calls that a gate holds",
 		ArgsUsage: "[PROPOSAL]",
-		Description: "With a proposal, shows the call, asks, and prints the proposal with its approval. Exit code 1\n" +
-			"means that you said no, or that the call would be denied anyway.\n" +
+		Description: "With a proposal, shows the call, asks, and prints the proposal with its approval. Exits 1 if you\n" +
+			"say no, or if the call would be denied anyway.\n" +
 			"Without one, watches the queue at a terminal and asks about each call; -c limits it to those contracts.\n\n" +
 			"Examples:\n  mcp-audit approve --key approver.jwk -c contract.json proposal.json > approved.json\n" +
 			"  mcp-audit approve -c contract.json",
@@ -42,7 +42,7 @@ func approveCommand() *cli.Command {
 }
 
 func keyFlag() cli.Flag {
-	return &cli.StringFlag{Name: "key", Usage: "sign approvals with the private JWK in `FILE`; needed only for signed", TakesFile: true}
+	return &cli.StringFlag{Name: "key", Usage: "sign approvals with the private JWK in `FILE`; approval_mode signed needs it", TakesFile: true}
 }
 
 // newApprover reads --contract and --key. A key always needs its contract.

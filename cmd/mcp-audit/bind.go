@@ -20,13 +20,13 @@ func bindCommand() *cli.Command {
 		Usage:     "compute a call's binding, for a UI that asks for approval",
 		ArgsUsage: "ARGUMENTS.json",
 		Description: "Prints the binding, the payload and a safe text to show a person. With a contract it adds\n" +
-			"the proposal, not yet approved. - reads the arguments from standard input.\n\n" +
+			"the proposal, not yet approved. The file may be - for standard input.\n\n" +
 			"Example:\n  mcp-audit bind -c contract.json --request-id r-17 --capability write_file arguments.json",
 		Flags: []cli.Flag{
 			contractFlag(),
-			&cli.StringFlag{Name: "request-id", Usage: "the `ID` of this one call", Required: true},
+			&cli.StringFlag{Name: "request-id", Usage: "the `ID` of this one call (required)", Required: true},
 			&cli.StringFlag{Name: "server", Usage: "the server's `ID` (default: the contract's)"},
-			&cli.StringFlag{Name: "capability", Usage: "the tool's or prompt's `NAME`, or the resource's URI", Required: true},
+			&cli.StringFlag{Name: "capability", Usage: "the tool's or prompt's `NAME`, or the resource's URI (required)", Required: true},
 			&cli.StringFlag{Name: "audience", Usage: "the audience `URL` of the call's token (default: the contract's)"},
 			&cli.StringFlag{Name: "method", Usage: "the `METHOD`, where a tool and a prompt share a name"},
 			outputFlag(),

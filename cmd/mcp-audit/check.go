@@ -22,7 +22,7 @@ func checkCommand() *cli.Command {
 		ArgsUsage: "INPUT...",
 		Description: "An INPUT is a file, a directory, or - for standard input. It holds proposals, JSON-RPC messages,\n" +
 			"bare calls, Anthropic or OpenAI messages, a Claude Code transcript, a HAR archive or a decision log.\n" +
-			"Exit 1 if a call is denied; 2 if something could not be checked, or there was no call.\n\n" +
+			"Exits 1 if a call is denied; 2 if something could not be checked, or there was no call.\n\n" +
 			"Examples:\n  mcp-audit check -c contract.json calls.jsonl\n" +
 			"  mcp-audit check -c contracts/ --assume-consent -f sarif -o audit.sarif recordings/",
 		Flags:  slices.Concat(checkFlags(), reportFlags("show allowed calls too")),

@@ -22,7 +22,7 @@ func diffCommand() *cli.Command {
 		ArgsUsage: "OLD NEW",
 		Description: "OLD and NEW are contracts, or directories of them. Each change widens, narrows, is neutral or is\n" +
 			"unknown. A widening comes with a witness: a call that OLD denies and NEW allows.\n" +
-			"Exit 1 if a change widens or is unknown.\n\n" +
+			"Exits 1 if a change widens or is unknown.\n\n" +
 			"Examples:\n  git show main:contract.json | mcp-audit diff - contract.json\n" +
 			"  mcp-audit diff --calls recordings/ -f markdown base/contracts/ contracts/",
 		Flags: slices.Concat([]cli.Flag{

@@ -27,8 +27,8 @@ func driftCommand() *cli.Command {
 			"  mcp-audit drift -c files.json -- npx -y @modelcontextprotocol/server-filesystem /srv/project",
 		Flags: slices.Concat([]cli.Flag{contractFlag()}, sourceFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "server", Usage: "compare only the server with this `ID`"},
-			&cli.BoolFlag{Name: "ignore-added", Usage: "pass over what the contracts do not hold"},
-		}, reportFlags("also list what is as frozen")),
+			&cli.BoolFlag{Name: "ignore-added", Usage: "ignore what a server offers beyond its contract"},
+		}, reportFlags("show what is unchanged too")),
 		Action: runDrift,
 	}
 }

@@ -16,15 +16,15 @@ func freezeCommand() *cli.Command {
 		Name:      "freeze",
 		Usage:     "draft a contract from what a server offers",
 		ArgsUsage: sourceUsage,
-		Description: "Pins every definition, makes each tool that does not say it only reads a write that needs consent,\n" +
-			"and guesses which arguments are paths and URLs. Review the draft: the guesses are on stderr.\n\n" +
+		Description: "Pins every definition, and guesses which arguments are paths and URLs. A tool is taken for a write\n" +
+			"that needs consent, unless it says that it only reads. Review the draft: the guesses are on stderr.\n\n" +
 			"Examples:\n" +
 			"  mcp-audit freeze --server files --root /srv/project -o files.json -- npx -y @modelcontextprotocol/server-filesystem /srv/project\n" +
 			"  mcp-audit freeze --config .mcp.json --root . -o contracts\n" +
 			"  mcp-audit freeze --update -o files.json --from session.jsonl",
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "server", Usage: "the server's `ID`: its name in the host's config"},
-			&cli.StringSliceFlag{Name: "root", TakesFile: true, Usage: "keep path arguments inside `DIR`; may repeat, and relative ones start at the first"},
+			&cli.StringSliceFlag{Name: "root", TakesFile: true, Usage: "keep path arguments inside `DIR`; may repeat, and a relative argument starts at the first"},
 			&cli.StringSliceFlag{Name: "allow-host", Usage: "keep URL arguments to `HOST`, such as *.example.com; may repeat"},
 			&cli.StringFlag{Name: "host-id", Value: "local", Usage: "the host's `ID`"},
 			&cli.StringFlag{Name: "client-id", Value: "local", Usage: "the client's `ID`"},

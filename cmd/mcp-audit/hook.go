@@ -21,7 +21,7 @@ func hookCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "hook",
 		Usage: "check each MCP call of Claude Code, as its PreToolUse hook",
-		Description: "Reads the event on stdin. Prints nothing for an allowed call or a tool that is not MCP,\n" +
+		Description: "Reads the event on standard input. Prints nothing for an allowed call or a tool that is not MCP,\n" +
 			"\"ask\" when only per_call consent is missing, and \"deny\" otherwise. Any failure of its own\n" +
 			"exits 2, which blocks the call. The project root is $CLAUDE_PROJECT_DIR.\n\n" +
 			"Example, in .claude/settings.json:\n" +

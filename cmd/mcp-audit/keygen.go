@@ -20,7 +20,7 @@ func keygenCommand() *cli.Command {
 			"\"approvers\". It overwrites nothing. Keep the file where no agent can read it.\n\n" +
 			"Example:\n  mcp-audit keygen -o approver.jwk --kid release-desk",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the private key to `FILE`", Required: true, TakesFile: true},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the private key to `FILE` (required)", Required: true, TakesFile: true},
 			&cli.StringFlag{Name: "kid", Usage: "the key's `NAME`, which the log shows as who approved (default: its thumbprint)"},
 		},
 		Action: runKeygen,

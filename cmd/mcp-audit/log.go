@@ -29,7 +29,7 @@ func logCommand() *cli.Command {
 			Name:      "verify",
 			Usage:     "check a log's hash chain, and print its head",
 			ArgsUsage: "FILE",
-			Description: "Names the first altered, missing or moved line. Keep the head somewhere else:\n" +
+			Description: "Names the first altered, missing or moved line, and exits 1. Keep the head somewhere else:\n" +
 				"given as --head later, it also catches a log that was cut or rewritten.\n\n" + example,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "head", Usage: "require the line with this `DIGEST`, a head noted earlier"},

@@ -18,22 +18,22 @@ import (
 
 func commands() []*cli.Command {
 	return []*cli.Command{
-		// One command a line, in the order of the help.
+		// In the order of the help: offline, live, and then the person's side.
 		checkCommand(),
-		freezeCommand(),
-		driftCommand(),
 		testCommand(),
 		diffCommand(),
+		freezeCommand(),
+		driftCommand(),
 		validateCommand(),
+		schemaCommand(),
+		proxyCommand(),
+		hookCommand(),
+		logCommand(),
+		replayCommand(),
 		bindCommand(),
 		keygenCommand(),
 		approveCommand(),
 		serveCommand(),
-		schemaCommand(),
-		hookCommand(),
-		proxyCommand(),
-		logCommand(),
-		replayCommand(),
 	}
 }
 
@@ -49,6 +49,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
 	gcpace.Relax() // a short run then ends before its first collection
+	cli.FlagStringer = withoutEcho(cli.FlagStringer)
 	err := newApp().Run(context.Background(), os.Args)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
@@ -91,6 +92,15 @@ func newApp() *cli.Command {
 	}
 	applyConventions(app)
 	return app
+}
+
+// withoutEcho keeps the help from showing a flag that may repeat as "--root DIR [ --root DIR ]".
+func withoutEcho(describe cli.FlagStringFunc) cli.FlagStringFunc {
+	return func(flag cli.Flag) string {
+		names, usage, _ := strings.Cut(describe(flag), "\t")
+		names, _, _ = strings.Cut(names, " [ ")
+		return names + "\t" + usage
+	}
 }
 
 func applyConventions(cmd *cli.Command) {

@@ -46,7 +46,7 @@ func gateFlags() []cli.Flag {
 		&cli.StringFlag{Name: "record", Usage: "append the raw messages to `FILE`; with --dry-run it needs no contract", TakesFile: true},
 		&cli.StringFlag{Name: "deny-as", Usage: "the `SHAPE` of a denied tool call: result or error", DefaultText: "result on stdio, error on HTTP"},
 		&cli.StringFlag{Name: "ask", Usage: "`HOW` to reach a person: auto, elicit, queue or none", Value: string(gate.AskAuto)},
-		&cli.StringFlag{Name: "ask-timeout", Usage: "hold a call this `TIME` for an answer, in seconds or as 2m30s", Value: gate.DefaultAskTimeout.String()},
+		&cli.StringFlag{Name: "ask-timeout", Usage: "hold a call this `DURATION` for an answer, such as 50 or 2m30s", Value: gate.DefaultAskTimeout.String()},
 		stateFlag(),
 	}
 }

@@ -23,15 +23,15 @@ func httpFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{
 		&cli.StringFlag{Category: category, Name: "listen", Usage: "serve on `ADDR`, such as 127.0.0.1:8080; loopback only without --issuer"},
 		&cli.StringFlag{Category: category, Name: "upstream", Usage: "the `URL` of the server's MCP endpoint"},
-		&cli.StringSliceFlag{Category: category, Name: "upstream-header", Usage: "send `'Name: value'` to the server, with ${VARIABLE} and ${file:PATH} filled in"},
-		&cli.StringSliceFlag{Category: category, Name: "allow-host", Usage: "also answer to the host `NAME`"},
-		&cli.StringSliceFlag{Category: category, Name: "allow-origin", Usage: "let web pages of `ORIGIN` call the gate"},
+		&cli.StringSliceFlag{Category: category, Name: "upstream-header", Usage: "send `'Name: value'` to the server, with ${VARIABLE} and ${file:PATH} filled in; may repeat"},
+		&cli.StringSliceFlag{Category: category, Name: "allow-host", Usage: "also answer to the host `NAME`; may repeat"},
+		&cli.StringSliceFlag{Category: category, Name: "allow-origin", Usage: "let web pages of `ORIGIN` call the gate; may repeat"},
 		&cli.StringFlag{Category: category, Name: "tls-cert", Usage: "serve HTTPS with the PEM certificate chain in `FILE`", TakesFile: true},
 		&cli.StringFlag{Category: category, Name: "tls-key", Usage: "the PEM `FILE` of the certificate's key", TakesFile: true},
 		&cli.IntFlag{Category: category, Name: "max-body", Usage: "refuse a request of more than `BYTES`", DefaultText: "4 MiB, or 4 times the largest max_payload_bytes"},
 		&cli.IntFlag{Category: category, Name: "max-held", Usage: "hold at most `N` calls for a person", Value: httpgate.DefaultMaxHeld},
-		&cli.StringFlag{Category: category, Name: "client-timeout", Usage: "drop a client that stalls for this `TIME`", Value: httpgate.DefaultClientTimeout.String()},
-		&cli.StringFlag{Category: category, Name: "drain-timeout", Usage: "after SIGTERM, give open requests this `TIME`", Value: httpgate.DefaultDrainTimeout.String()},
+		&cli.StringFlag{Category: category, Name: "client-timeout", Usage: "drop a client that stalls for this `DURATION`", Value: httpgate.DefaultClientTimeout.String()},
+		&cli.StringFlag{Category: category, Name: "drain-timeout", Usage: "after SIGTERM, give open requests this `DURATION`", Value: httpgate.DefaultDrainTimeout.String()},
 	}, oauthFlags())
 }
 
@@ -40,7 +40,7 @@ func oauthFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "issuer", Usage: "require a JWT access token from the issuer at `URL`"},
 		&cli.StringFlag{Category: category, Name: "resource", Usage: "the `URL` by which clients know the gate, and the audience of their tokens"},
-		&cli.StringFlag{Category: category, Name: "jwks", Usage: "the issuer's keys, as a `URL|FILE`", DefaultText: "from the issuer's metadata", TakesFile: true},
+		&cli.StringFlag{Category: category, Name: "jwks", Usage: "read the issuer's keys from `URL|FILE`", DefaultText: "from the issuer's metadata", TakesFile: true},
 		&cli.StringFlag{Category: category, Name: "roles-claim", Usage: "the `CLAIM` that holds roles, such as realm_access.roles", Value: oauth.DefaultRolesClaim},
 		&cli.StringFlag{Category: category, Name: "client-claim", Usage: "check the contract's client_id against this `CLAIM`, such as azp"},
 	}

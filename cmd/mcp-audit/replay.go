@@ -15,7 +15,7 @@ func replayCommand() *cli.Command {
 		Name:      "replay",
 		Usage:     "show which verdicts in a decision log another contract would change",
 		ArgsUsage: "LOG...",
-		Description: "Decides every logged call again, and lists the newly allowed first. Exit 1 if any verdict changes.\n\n" +
+		Description: "Decides every logged call again, and lists the newly allowed first. Exits 1 if any verdict changes.\n\n" +
 			"Example:\n  mcp-audit replay -c next.json decisions.jsonl",
 		Flags: slices.Concat([]cli.Flag{
 			contractFlag(),

@@ -25,7 +25,7 @@ func serveCommand() *cli.Command {
 			contractFlag(),
 			keyFlag(),
 			stateFlag(),
-			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:0", Usage: "the loopback `ADDRESS` to listen on; port 0 takes a free one"},
+			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:0", Usage: "the loopback `ADDR` to listen on; port 0 takes a free one"},
 		},
 		Action: runServe,
 	}

@@ -20,7 +20,7 @@ func testCommand() *cli.Command {
 		ArgsUsage: "INPUT...",
 		Description: "Judges each INPUT as check does, and compares the verdicts with INPUT.golden. An expected denial\n" +
 			"passes. Coverage loosens each rule in turn, and lists those whose loosening no case notices.\n" +
-			"Exit 1 on a mismatch, or below --min-coverage.\n\n" +
+			"Exits 1 on a mismatch, or below --min-coverage.\n\n" +
 			"Examples:\n  mcp-audit test -c contract.json --update --generate tests/generated.jsonl tests/\n" +
 			"  mcp-audit test -c contract.json --min-coverage 100 tests/",
 		Flags: slices.Concat(checkFlags(), []cli.Flag{

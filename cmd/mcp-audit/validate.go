@@ -17,7 +17,7 @@ func validateCommand() *cli.Command {
 		Usage:     "check contracts, and print their ids",
 		ArgsUsage: "CONTRACT...",
 		Description: "Prints the id of each valid contract and every fault of the others. It warns of rules that\n" +
-			"may not do what their author meant.\n\n" +
+			"may not do what their author meant. Exits 2 if a contract is invalid.\n\n" +
 			"Example:\n  mcp-audit validate --strict contracts/",
 		Flags:  []cli.Flag{contractFlag(), &cli.BoolFlag{Name: "strict", Usage: "exit 1 on a warning"}, outputFlag()},
 		Action: runValidate,
