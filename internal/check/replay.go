@@ -51,7 +51,7 @@ func loggedItems(file input.File, server string) iter.Seq[input.Item] {
 }
 
 func (c *Changes) report(w *report.Writer, k *Case, verbose bool) error {
-	if c.Add(k); k.Skipped() {
+	if c.count(k); k.Skipped() {
 		return nil
 	} else if k.Fault != nil {
 		return w.AddLast(k.Report(false))

@@ -19,8 +19,7 @@ type Tally struct {
 	assumed map[audit.Decision]int
 }
 
-// Add counts a case.
-func (t *Tally) Add(c *Case) {
+func (t *Tally) count(c *Case) {
 	switch {
 	case c.Fault != nil:
 		t.Invalid++

@@ -90,7 +90,7 @@ func (out *writing) finish(j *judge, p *prepared) error {
 }
 
 func (out *writing) render(c *Case, tally *Tally) report.Rendered {
-	if tally.Add(c); c.Skipped() || c.Repeated {
+	if tally.count(c); c.Skipped() || c.Repeated {
 		return report.Rendered{}
 	}
 	return out.w.Render(c.Report(out.explain))

@@ -23,7 +23,6 @@ type Event struct {
 // A Decision is the data of a decision event.
 type Decision struct {
 	Proposal, Result jsontree.Value
-	Enforced         bool
 	Run              string
 	// RetryOf is the request_id of the first round, for a call that was sent again
 	// in answer to input_required.
@@ -53,7 +52,6 @@ func ReadEvent(v jsontree.Value) (Event, error) {
 	e.Decision = &Decision{
 		Proposal: e.Data.Get("proposal"),
 		Result:   e.Data.Get("result"),
-		Enforced: e.Data.Get("enforced").IsTrue(),
 		Run:      e.Data.Get("run").Str(),
 		RetryOf:  e.Data.Get("retry_of").Str(),
 		Redacted: e.Data.Get("redacted").Strings(),

@@ -191,7 +191,7 @@ func (p pair) compareRate() {
 	}
 	c := p.add(p.at.get("rate"), widensIf(!rateWithin(after, before)), "the rate goes from %s to %s", rateText(before), rateText(after))
 	switch {
-	case c.Effect.Safe():
+	case c.Effect.safe():
 	case after.Calls == 0 || after.Calls > before.Calls:
 		c.seek(witness.Check(audit.DenyRate))
 	case after.Window == 0:

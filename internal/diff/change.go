@@ -24,8 +24,8 @@ const (
 	Unknown Effect = "unknown"
 )
 
-// Safe reports whether the effect lets nothing new through.
-func (e Effect) Safe() bool { return e == Narrows || e == Neutral }
+// safe reports whether the effect lets nothing new through.
+func (e Effect) safe() bool { return e == Narrows || e == Neutral }
 
 // A Change is one difference between two contracts.
 type Change struct {
@@ -60,7 +60,7 @@ func (c *Change) seek(aims ...witness.Aim) { c.aims = aims }
 
 // findWitness settles an Unknown too, if it finds one.
 func (c *Change) findWitness(search witness.Search) {
-	if c.Effect.Safe() || c.aims == nil {
+	if c.Effect.safe() || c.aims == nil {
 		return
 	}
 	if c.Witness = search.Find(c.capabilities, c.aims...); c.Witness != nil {

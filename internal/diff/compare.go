@@ -64,7 +64,7 @@ func Widening(search witness.Search) (found *Change) {
 		if c.findWitness(search); c.Witness != nil {
 			return c
 		}
-		if found == nil && !c.Effect.Safe() {
+		if found == nil && !c.Effect.safe() {
 			found = c
 		}
 	}

@@ -65,7 +65,7 @@ func (seen *census) check(t *testing.T, source arbitrary.Source, before, after *
 			confirm(t, before, after, c)
 		}
 	}
-	safe := !slices.ContainsFunc(changes, func(c *Change) bool { return !c.Effect.Safe() })
+	safe := !slices.ContainsFunc(changes, func(c *Change) bool { return !c.Effect.safe() })
 	if safe {
 		seen.safe++
 	}

@@ -63,7 +63,7 @@ func (c *Change) result(view View) (report.Result, error) {
 	if view.Several {
 		data.File, data.Server = c.File, c.Server
 	}
-	if c.Effect.Safe() {
+	if c.Effect.safe() {
 		return report.NewItem(report.Note, finding, data), nil
 	}
 	if c.Witness != nil {

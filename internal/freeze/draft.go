@@ -42,8 +42,8 @@ type Result struct {
 	Notes []string
 }
 
-// Check refuses options that no contract could hold, before a server is started for them.
-func (o Options) Check() error {
+// validate refuses options that no contract could hold, before a server is started for them.
+func (o Options) validate() error {
 	_, err := o.empty()
 	return err
 }

@@ -25,7 +25,7 @@ type Reader func(ctx context.Context, revision string) (*source.Server, error)
 
 // Create drafts a contract into a file that does not exist yet. Where file is "", it only returns the draft.
 func Create(ctx context.Context, file string, read Reader, o Options) (Result, error) {
-	if err := errors.Join(o.Check(), vacant(file)); err != nil {
+	if err := errors.Join(o.validate(), vacant(file)); err != nil {
 		return Result{}, err
 	}
 	server, err := read(ctx, "")
@@ -97,7 +97,7 @@ func openForUpdate(file string, o Options) (string, *policy.Policy, error) {
 		return "", nil, fmt.Errorf("%s is for the server %s, not %s", file, plain.Quote(entry.Policy.ServerID), plain.Quote(o.ServerID))
 	}
 	o.ServerID, o.URL = entry.Policy.ServerID, ""
-	return text, entry.Policy, o.Check()
+	return text, entry.Policy, o.validate()
 }
 
 // save writes a result, and adds to its notes what validate would say and a tally.

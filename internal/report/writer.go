@@ -106,7 +106,7 @@ func (w *Writer) Write(r Rendered) error {
 	}
 	if r.warning != "" {
 		// Results and errors stay in order where both go to one place.
-		if err := w.Flush(); err != nil {
+		if err := w.out.Flush(); err != nil {
 			return err
 		}
 		fmt.Fprint(w.stderr, r.warning)
@@ -116,9 +116,6 @@ func (w *Writer) Write(r Rendered) error {
 	}
 	return w.format.write(w.out, r)
 }
-
-// Flush passes on what the format has written so far.
-func (w *Writer) Flush() error { return w.out.Flush() }
 
 // Close ends the report with its summary.
 func (w *Writer) Close(s Summary) error {
@@ -130,7 +127,7 @@ func (w *Writer) Close(s Summary) error {
 	if err := w.format.close(w.out, s); err != nil {
 		return err
 	}
-	return w.Flush()
+	return w.out.Flush()
 }
 
 // Discard frees what a report holds, whether or not it was closed.

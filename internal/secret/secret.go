@@ -10,8 +10,8 @@ import (
 	"unicode"
 )
 
-// Mask stands where a secret was.
-const Mask = "REDACTED"
+// mask stands where a secret was.
+const mask = "REDACTED"
 
 const (
 	// minLength keeps values such as "true" and "1", which occur everywhere, from counting.
@@ -106,10 +106,10 @@ func (s Set) In(text string) bool {
 	})
 }
 
-// Hide returns text with Mask in the place of each secret.
+// Hide returns text with mask in the place of each secret.
 func (s Set) Hide(text string) string {
 	for _, value := range s.values {
-		text = strings.ReplaceAll(text, value, Mask)
+		text = strings.ReplaceAll(text, value, mask)
 	}
 	return text
 }

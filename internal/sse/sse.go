@@ -13,8 +13,8 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-// ErrTooLong reports an event over a Reader's limit. The stream cannot be read further.
-var ErrTooLong = errors.New("an event is longer than the limit for one message")
+// errTooLong reports an event over a Reader's limit. The stream cannot be read further.
+var errTooLong = errors.New("an event is longer than the limit for one message")
 
 // An Event is a block of lines up to an empty one. A block without Data is no
 // message: a comment that keeps the connection alive, or an id to resume from.
@@ -93,7 +93,7 @@ func (r *Reader) appendLine(raw []byte) ([]byte, error) {
 		buffered, _ := r.in.Peek(r.in.Buffered()) // cannot fail: no more than is there
 		n, complete := lineLength(buffered)
 		if len(raw)+n > r.limit {
-			return nil, ErrTooLong
+			return nil, errTooLong
 		}
 		raw = append(raw, buffered[:n]...)
 		_, _ = r.in.Discard(n)

@@ -84,8 +84,8 @@ func (tx *Tx) Grants(key Key) []string {
 	return dirs
 }
 
-// Grant adds directories to those granted under key.
-func (tx *Tx) Grant(key Key, dirs ...string) {
+// grant adds directories to those granted under key.
+func (tx *Tx) grant(key Key, dirs ...string) {
 	all := append(tx.Grants(key), dirs...)
 	slices.Sort(all)
 	save(tx, grantShelf, string(key), slices.Compact(all), tx.after(runLife))

@@ -140,7 +140,7 @@ func TestFailedUpdateChangesNothing(t *testing.T) {
 	eachStore(t, func(t *testing.T, f *fixture) {
 		f.update(func(tx *Tx) {
 			tx.AddCount(key)
-			tx.Grant(key, "/b", "/a", "/b")
+			tx.grant(key, "/b", "/a", "/b")
 			tx.OpenRetry(key, nil, time.Hour)
 		})
 		full := errors.New("the log is full")
@@ -148,7 +148,7 @@ func TestFailedUpdateChangesNothing(t *testing.T) {
 			tx.AddCount(key)
 			tx.AddCount(key)
 			tx.Spend(key, time.Time{})
-			tx.Grant(key, "/c")
+			tx.grant(key, "/c")
 			tx.TakeRetry(key)
 			return full
 		})

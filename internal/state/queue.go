@@ -10,7 +10,7 @@ import (
 
 // The queue is bounded for each run too, so that one caller cannot crowd out the rest.
 const (
-	MaxPending       = 512
+	maxPending       = 512
 	MaxPendingPerRun = 64
 )
 
@@ -18,8 +18,8 @@ const (
 const requestLife = 15 * time.Minute
 
 var (
-	// ErrQueueFull means that too many calls already wait for an answer.
-	ErrQueueFull = errors.New("too many calls are already waiting for approval")
+	// errQueueFull means that too many calls already wait for an answer.
+	errQueueFull = errors.New("too many calls are already waiting for approval")
 	// ErrNotPending means that a request was answered, withdrawn or has expired.
 	ErrNotPending = errors.New("the call is no longer waiting for an answer")
 )
@@ -66,7 +66,7 @@ type Answer struct {
 
 // Ask queues r with its proposal's JSON, and returns the request as stored. If
 // the same call is there already, that request stands, with its own ID. The
-// call counts as held for hold from now. The only error is ErrQueueFull.
+// call counts as held for hold from now. The only error is errQueueFull.
 func (tx *Tx) Ask(r Request, proposal []byte, hold time.Duration) (Request, error) {
 	if queued, found := tx.Request(r.Call); found {
 		if queued.Answer != nil {
@@ -75,7 +75,7 @@ func (tx *Tx) Ask(r Request, proposal []byte, hold time.Duration) (Request, erro
 		r, proposal = queued, tx.Proposal(queued)
 	} else {
 		if tx.full(r.Run) {
-			return Request{}, ErrQueueFull
+			return Request{}, errQueueFull
 		}
 		r.Asked, r.Answer = tx.now, nil
 	}
@@ -92,7 +92,7 @@ func (tx *Tx) full(run string) bool {
 			own++
 		}
 	}
-	return len(pending) >= MaxPending || own >= MaxPendingPerRun
+	return len(pending) >= maxPending || own >= MaxPendingPerRun
 }
 
 // putRequest shelves the proposal apart, so that listing the queue stays cheap.
@@ -139,7 +139,7 @@ func (tx *Tx) Respond(r Request, answer Answer) error {
 	answer.At = tx.now
 	answer.Granted = answer.Granted && answer.Approved && len(queued.Grantable) > 0
 	if answer.Granted {
-		tx.Grant(queued.GrantKey, queued.Grantable...)
+		tx.grant(queued.GrantKey, queued.Grantable...)
 	}
 	queued.Answer, queued.Expires = &answer, tx.after(queued.AnswerLife)
 	tx.putRequest(queued, tx.Proposal(queued))

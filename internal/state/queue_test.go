@@ -111,15 +111,15 @@ func TestQueueIsBounded(t *testing.T) {
 			f.update(func(tx *Tx) { equal(t, "within the bound", ask(tx, 0, n), nil) })
 		}
 		f.update(func(tx *Tx) {
-			equal(t, "one more for the run", ask(tx, 0, MaxPendingPerRun), ErrQueueFull)
+			equal(t, "one more for the run", ask(tx, 0, MaxPendingPerRun), errQueueFull)
 			equal(t, "one that is queued already", ask(tx, 0, 0), nil)
-			for n := MaxPendingPerRun; n < MaxPending-1; n++ {
+			for n := MaxPendingPerRun; n < maxPending-1; n++ {
 				r := request(fmt.Sprint(n))
 				r.Expires = tx.after(time.Hour)
 				tx.putRequest(r, nil)
 			}
 			equal(t, "the last of all", ask(tx, 1, 0), nil)
-			equal(t, "one more of all", ask(tx, 2, 0), ErrQueueFull)
+			equal(t, "one more of all", ask(tx, 2, 0), errQueueFull)
 		})
 	})
 }

@@ -51,7 +51,7 @@ func KeyOf(parts ...string) Key {
 type Store struct {
 	backend backend
 	name    string
-	clock   func() time.Time // replaces the backend's clock when set
+	clock   func() time.Time // replaces the backend's clock in tests
 
 	turn      chan struct{} // held by this process's one running update
 	nextSweep time.Time     // guarded by turn
@@ -65,9 +65,6 @@ func newStore(b backend, name string) *Store {
 
 // Memory returns an empty store that lasts as long as the process.
 func Memory() *Store { return newStore(newMemory(), "memory") }
-
-// SetClock makes the store tell time by now. Call it before any other method.
-func (s *Store) SetClock(now func() time.Time) { s.clock = now }
 
 // String names the store for a person, without any password.
 func (s *Store) String() string { return s.name }

@@ -81,7 +81,7 @@ func newFixture(t *testing.T, open func() *Store) *fixture {
 
 func (f *fixture) replica() *Store {
 	s := f.open()
-	s.SetClock(func() time.Time { return epoch.Add(time.Duration(f.elapsed.Load())) })
+	s.clock = func() time.Time { return epoch.Add(time.Duration(f.elapsed.Load())) }
 	return s
 }
 

@@ -19,8 +19,8 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
-// Type is an approval's typ, which keeps a token made for another purpose out.
-const Type = "mcp-approval+jwt"
+// tokenType is an approval's typ, which keeps a token made for another purpose out.
+const tokenType = "mcp-approval+jwt"
 
 // maxBytes is far above any honest approval.
 const maxBytes = 16 << 10
@@ -64,7 +64,7 @@ func Sign(key crypto.Signer, kid string, claims Claims) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: alg, Key: key}, new(jose.SignerOptions).WithType(Type).WithHeader("kid", kid))
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: alg, Key: key}, new(jose.SignerOptions).WithType(tokenType).WithHeader("kid", kid))
 	if err != nil {
 		return "", err
 	}
@@ -86,8 +86,8 @@ func Open(token string, approvers map[string]crypto.PublicKey) (kid string, clai
 	if header.Kind() != jsontree.Object {
 		return "", Claims{}, errors.New("is not a compact JWS")
 	}
-	if header.Get("typ").Str() != Type || header.Get("crit").Exists() || header.Get("b64").Exists() {
-		return "", Claims{}, fmt.Errorf("must have the typ %q and no critical header", Type)
+	if header.Get("typ").Str() != tokenType || header.Get("crit").Exists() || header.Get("b64").Exists() {
+		return "", Claims{}, fmt.Errorf("must have the typ %q and no critical header", tokenType)
 	}
 	kid = header.Get("kid").Str()
 	alg, err := algorithm(approvers[kid])

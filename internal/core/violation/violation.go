@@ -33,9 +33,9 @@ type Violation struct {
 	Schema string
 }
 
-// MaxListed is more than anyone reads. Wording every violation of a large value
+// maxListed is more than anyone reads. Wording every violation of a large value
 // would take longer than finding them.
-const MaxListed = 200
+const maxListed = 200
 
 // Kind lets a hook in the validator fail as one of its own keywords would.
 type Kind struct{ jsonschema.ErrorKind }
@@ -60,7 +60,7 @@ func List(err error) []Violation {
 		}
 		return cmp.Or(strings.Compare(describe(a.kind), describe(b.kind)), strings.Compare(a.schemaURL, b.schemaURL))
 	})
-	found := make([]Violation, min(len(leaves), MaxListed))
+	found := make([]Violation, min(len(leaves), maxListed))
 	for i := range found {
 		_, schema, _ := strings.Cut(leaves[i].schemaURL, "#")
 		found[i] = Violation{leaves[i].place, describe(leaves[i].kind), strings.Join(leaves[i].kind.KeywordPath(), "/"), schema}

@@ -2,15 +2,15 @@
 // any length may refer back to but mostly never does.
 package fading
 
-// Span is how many newer entries an entry is sure to outlast.
-const Span = 1 << 14
+// span is how many newer entries an entry is sure to outlast.
+const span = 1 << 14
 
-// A Map holds at most 2*Span entries. The zero Map is empty.
+// A Map holds at most 2*span entries. The zero Map is empty.
 type Map[K comparable, V any] struct{ young, old map[K]V }
 
 // Set adds or replaces an entry.
 func (m *Map[K, V]) Set(key K, value V) {
-	if m.young == nil || len(m.young) == Span {
+	if m.young == nil || len(m.young) == span {
 		m.young, m.old = map[K]V{}, m.young
 	}
 	m.young[key] = value

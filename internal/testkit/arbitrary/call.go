@@ -88,7 +88,7 @@ func (s Source) draw(f *proposal.Fields, check audit.Decision, p *policy.Policy,
 	case audit.DenyPath:
 		f.Arguments, f.CapabilityName = s.Arguments(), s.name(aim)
 		f.ProjectRoot, f.GrantedRoots = pick(s, "", "/p", "/q", "C:/p"), pick(s, nil, nil, []string{"/q"})
-		f.Links = pick(s, nil, nil, nil, map[string]string{jsontree.Reparse(f.Arguments).Get("path").Str(): s.Path() + "/x"})
+		f.Links = pick(s, nil, nil, nil, map[string]string{jsontree.Reparse(f.Arguments).Get("path").Str(): s.path() + "/x"})
 	case audit.DenyTimeout:
 		f.TimeoutSeconds = pick(s, 1, 1.5, 60, 90)
 	case audit.DenyCallBudget:
@@ -121,8 +121,8 @@ func (s Source) approve(call *proposal.Proposal, c *policy.Policy) *proposal.Pro
 	return approved
 }
 
-// Path draws a path in or near the directories that contracts name.
-func (s Source) Path() string {
+// path draws a path in or near the directories that contracts name.
+func (s Source) path() string {
 	parts := []string{pick(s, "/p", "/p", "/p/a", "/p/a/b", "/q", "/P", "", ".", "..", "a", "C:/p", "C:/p/a")}
 	for range s.IntN(3) {
 		parts = append(parts, pick(s, "a", "b", "x", ".env", "b.key", "..", "p", "long-name"))
@@ -134,7 +134,7 @@ func (s Source) Path() string {
 func (s Source) Arguments() string {
 	o := object{}
 	for _, name := range append(s.some(0, 2, append(names[:6:6], "PATH", "N", "other")...), pick(s, "path", "path", "url", "n")) {
-		switch path := jsontree.Quote(s.Path()); {
+		switch path := jsontree.Quote(s.path()); {
 		case s.oneIn(5), name == "n", name == "mode":
 			o[name] = pick(s, "0", "1", "2", "2.5", "3", `"a"`, `"b"`, `""`, `"2026-01-02"`, "null", "[]", "[1]", `["a","a"]`, "{}", `{"n":1}`, path)
 		case name == "url":
