@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/mcpaudit/mcp-audit/internal/approver"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -172,5 +171,3 @@ func confirm(call approver.Call, file string) (err error) {
 	}
 	return err
 }
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

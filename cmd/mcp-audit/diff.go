@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -13,6 +12,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/diff"
 	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/report"
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
 func diffCommand() *cli.Command {
@@ -51,7 +51,7 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 	calls, problems := diff.ReadCalls(checker, input.Files(cmd.StringSlice("calls"), except...))
 
 	var changes []*diff.Change
-	several := slices.ContainsFunc(cmd.Args().Slice(), isDirectory)
+	several := slices.ContainsFunc(cmd.Args().Slice(), textfile.IsDir)
 	if several {
 		changes = diff.Sets(before, after, calls)
 	} else {
@@ -71,9 +71,4 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 		return errFinding
 	}
 	return nil
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

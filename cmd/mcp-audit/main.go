@@ -62,17 +62,23 @@ func main() {
 
 // printError writes err to stderr, a line for each of several joined errors.
 func printError(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && joinsLines(err, joined.Unwrap()) {
-		for _, part := range joined.Unwrap() {
-			printError(part)
-		}
-		return
+	for _, line := range errorLines(err) {
+		fmt.Fprintln(os.Stderr, "mcp-audit:", plain.Line(line))
 	}
-	fmt.Fprintln(os.Stderr, "mcp-audit:", plain.Line(err.Error()))
 }
 
-// joinsLines tells errors.Join from a fmt.Errorf with two causes, whose own words would be lost.
-func joinsLines(err error, parts []error) bool { return err.Error() == errors.Join(parts...).Error() }
+// errorLines splits what errors.Join made, but not a fmt.Errorf with two causes,
+// whose own words would be lost.
+func errorLines(err error) (lines []string) {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || err.Error() != errors.Join(joined.Unwrap()...).Error() {
+		return []string{err.Error()}
+	}
+	for _, part := range joined.Unwrap() {
+		lines = append(lines, errorLines(part)...)
+	}
+	return lines
+}
 
 func newApp() *cli.Command {
 	app := &cli.Command{

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/input"
@@ -65,3 +66,5 @@ func printOutput(cmd *cli.Command, text string) error {
 		return err
 	})
 }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

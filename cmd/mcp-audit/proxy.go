@@ -16,6 +16,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/gate"
 	"github.com/mcpaudit/mcp-audit/internal/gate/stdiogate"
+	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
@@ -138,11 +139,8 @@ func withGate(cmd *cli.Command, opts gate.Options, serve func(*gate.Gate) error)
 
 func openRecording(cmd *cli.Command) (*os.File, error) {
 	name := cmd.String("record")
-	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
-		others := slices.Concat(contractPaths(cmd), []string{cmd.String("log"), cmd.String("context")})
-		if slices.ContainsFunc(others, func(other string) bool { return isFile(other, info) }) {
-			return nil, usageError(cmd, "--record needs a file of its own, and %s is already in use", name)
-		}
+	if input.IsAmong(name, slices.Concat(contractPaths(cmd), []string{cmd.String("log"), cmd.String("context")})) {
+		return nil, usageError(cmd, "--record needs a file of its own, and %s is already in use", name)
 	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/mcpaudit/mcp-audit/internal/report"
 )
@@ -29,13 +28,13 @@ func writeReport(cmd *cli.Command, write func(*report.Writer) error) error {
 		return usageError(cmd, "%w", err)
 	}
 	toStdout := cmd.String("output") == "" || cmd.String("output") == "-"
-	toTerminal := toStdout && term.IsTerminal(int(os.Stdout.Fd()))
+	toTerminal := toStdout && isTerminal(os.Stdout)
 	capable := os.Getenv("TERM") != "dumb"
 	options := report.Options{
 		Format: cmd.String("format"), Command: cmd.Name, Version: version(),
 		Verbose:      cmd.Bool("verbose") || cmd.Bool("explain"),
 		Color:        toTerminal && capable && os.Getenv("NO_COLOR") == "",
-		ShowProgress: term.IsTerminal(int(os.Stderr.Fd())) && capable && (!toStdout || cmd.String("format") == "text"),
+		ShowProgress: isTerminal(os.Stderr) && capable && (!toStdout || cmd.String("format") == "text"),
 		Stderr:       os.Stderr, SharesTerminal: toStdout,
 	}
 	return writeOutput(cmd, func(out io.Writer) error {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/mcpaudit/mcp-audit/internal/freeze"
 	"github.com/mcpaudit/mcp-audit/internal/freeze/hostconfig"
@@ -107,17 +106,6 @@ func eachServer(ctx context.Context, servers []hostconfig.Server, do func(hostco
 	return result
 }
 
-func errorLines(err error) (lines []string) {
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return []string{err.Error()}
-	}
-	for _, part := range joined.Unwrap() {
-		lines = append(lines, errorLines(part)...)
-	}
-	return lines
-}
-
 // printNotes writes to stderr, naming the server unless that is "".
 func printNotes(server string, notes ...string) {
 	for _, note := range notes {
@@ -138,7 +126,7 @@ func interruptible(ctx context.Context, cmd *cli.Command) (context.Context, cont
 
 func readerOf(cmd *cli.Command, from *source.Source, id string) freeze.Reader {
 	return func(ctx context.Context, revision string) (*source.Server, error) {
-		if !cmd.IsSet("from") && term.IsTerminal(int(os.Stderr.Fd())) {
+		if !cmd.IsSet("from") && isTerminal(os.Stderr) {
 			printNotes("", fmt.Sprintf("asking %s…", cmp.Or(id, "the server")))
 		}
 		return from.Read(ctx, mcpclient.Options{

@@ -57,7 +57,7 @@ func Read(file string) (*Entry, error) {
 // An editor's JSON Schema beside the contracts, *.schema.json, is left out.
 func Files(paths []string) (files []string, err error) {
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		if !textfile.IsDir(path) {
 			files = append(files, path) // reading it will say what is wrong
 			continue
 		}

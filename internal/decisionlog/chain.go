@@ -23,6 +23,8 @@ import (
 	"errors"
 	"io"
 	"strconv"
+
+	"github.com/mcpaudit/mcp-audit/canonical"
 )
 
 const (
@@ -41,10 +43,7 @@ type link struct {
 	Torn     string `json:"torndigest"`
 }
 
-func digest(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
+func digest(text []byte) string { return canonical.Sum(text).String() }
 
 // seal closes an event that lacks only its link, and returns the line and its digest.
 func seal(event []byte, l link) (text []byte, lineDigest string) {

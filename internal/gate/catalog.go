@@ -54,7 +54,7 @@ func (p pins) digest(c *policy.Capability) *canonical.Digest {
 	if found, listed := p[c]; listed {
 		return &found.digest
 	}
-	return new(canonical.Sum([]byte("null")))
+	return new(policy.UnlistedPin)
 }
 
 // A validity says until when a list holds, unless the server announces a change.

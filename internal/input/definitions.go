@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/canonical"
 	"github.com/mcpaudit/mcp-audit/contract"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 )
@@ -40,7 +41,7 @@ func (d *definitions) pin(call mcp.Call) (pin *canonical.Digest, stale bool) {
 		return &known, l.stale
 	}
 	if l.whole && !l.stale {
-		return new(pinOf("null")), false
+		return new(policy.UnlistedPin), false
 	}
 	return nil, false
 }

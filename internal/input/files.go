@@ -3,11 +3,12 @@ package input
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
 // Stdin is the name of standard input.
@@ -30,7 +31,7 @@ type File struct {
 // such as the contract. Reading a File reports what is wrong with its path.
 func Files(paths []string, except ...string) (files []File) {
 	for _, path := range paths {
-		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
+		if path == Stdin || !textfile.IsDir(path) {
 			files = append(files, File{Name: filepath.ToSlash(path), Relative: filepath.Base(path)})
 		} else if found := search(path, "", except); len(found) > 0 {
 			files = append(files, found...)
@@ -80,12 +81,7 @@ func (f File) open() (io.ReadCloser, error) {
 }
 
 // unreadable words a failure to read a file, whose name the report gives.
-func unreadable(err error) Item {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fileFault(Place{}, err.Error())
-}
+func unreadable(err error) Item { return fileFault(Place{}, textfile.Cause(err).Error()) }
 
 // HasExtension reports whether a file of this name counts as an input in a directory.
 func HasExtension(name string) bool {

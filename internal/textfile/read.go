@@ -114,9 +114,18 @@ func Load[T any](name string, parse func([]byte) (T, error)) (T, error) {
 }
 
 // Failure words an error of the operating system as "file: cause".
-func Failure(name string, err error) error {
+func Failure(name string, err error) error { return fmt.Errorf("%s: %w", name, Cause(err)) }
+
+// Cause strips the operation and the file's name from an error of the operating system.
+func Cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		return pathErr.Err
 	}
-	return fmt.Errorf("%s: %w", name, err)
+	return err
+}
+
+// IsDir reports whether name leads to a directory.
+func IsDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }

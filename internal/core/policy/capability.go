@@ -81,3 +81,6 @@ type Definition struct {
 	// Schema describes the arguments, a prompt's too.
 	Schema func() (*argschema.Schema, error)
 }
+
+// UnlistedPin stands for the pin of a definition that the server no longer lists.
+var UnlistedPin = canonical.Sum([]byte("null"))

@@ -4,7 +4,6 @@ package links
 
 import (
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/core/pathrule"
 	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
 // unresolvable is the link of a path that cannot be followed: a loop, or a
@@ -130,7 +130,7 @@ func (p *Paths) Outside() (dirs []string) {
 		if p.judge(place) != pathrule.Outside || !pathrule.IsAbsolute(place) {
 			continue
 		}
-		if !p.followed || !isDir(place) {
+		if !p.followed || !textfile.IsDir(place) {
 			place = strings.TrimSuffix(place, "/"+path.Base(place))
 		}
 		if strings.Contains(place, "/") && place != "/" {
@@ -139,9 +139,4 @@ func (p *Paths) Outside() (dirs []string) {
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
-}
-
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
 const extension = ".golden"
@@ -103,9 +104,9 @@ func mirrors(paths []string, tests []Test, dir string) (all []mirror) {
 		}
 	}
 	for _, name := range paths {
-		if info, err := os.Stat(name); err == nil && info.IsDir() && dir == "" {
+		if isDir := textfile.IsDir(name); isDir && dir == "" {
 			add(mirror{clean(name), clean(name), true})
-		} else if err == nil && info.IsDir() {
+		} else if isDir {
 			add(mirror{clean(name), clean(dir), true})
 		}
 	}

@@ -62,11 +62,8 @@ func (r *Run) add(result report.Result) {
 }
 
 func (r *Run) problem(file string, err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	r.Problems++
-	r.add(&report.Problem{File: file, Message: err.Error()})
+	r.add(&report.Problem{File: file, Message: textfile.Cause(err).Error()})
 }
 
 func (r *Run) test(t Test) {
