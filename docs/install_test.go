@@ -14,13 +14,7 @@ import (
 
 func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command(program, args...)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, out)
-	}
-	return string(out)
+	return testkit.Output(t, dir, exec.Command(program, args...))
 }
 
 // TestReadme runs the README in a copy of the tracked files, and then the program

@@ -18,5 +18,5 @@ func TestJavaScriptExample(t *testing.T) {
 	}
 	testkit.WriteFile(t, dir, "package.json", `{"type": "module"}`)
 	testkit.WriteFile(t, dir, "mcp-audit.js", testkit.ReadFile(t, testkit.Repo("internal", "web", "static", "mcp-audit.js")))
-	passesTheGateOnce(t, dir, "node", testkit.WriteFile(t, dir, "example.js", docBlock(t, "js")))
+	passesTheGateOnce(t, dir, "node", testkit.WriteFile(t, dir, "example.js", testkit.CodeBlock(t, page, "js")))
 }

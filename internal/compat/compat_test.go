@@ -3,7 +3,6 @@
 package compat_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -22,10 +21,6 @@ func TestRelease1(t *testing.T) {
 		"log verify --head " + head + " decisions.jsonl":         "6 events",
 		"replay -c contracts decisions.jsonl":                    "5 calls",
 	} {
-		cmd := exec.Command(testkit.Binary(t), strings.Fields(command)...)
-		cmd.Dir = dir
-		if out, err := cmd.Output(); err != nil || !strings.Contains(string(out), want) {
-			t.Errorf("%s: %v\n%s\nwant %s", command, err, out, want)
-		}
+		testkit.Contains(t, testkit.Run(t, dir, 0, strings.Fields(command)...), want)
 	}
 }

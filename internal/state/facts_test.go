@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
 var key = KeyOf("files", "run-1")
@@ -52,7 +54,7 @@ func TestReplicasAdmitExactlyTheLimit(t *testing.T) {
 					})
 				}
 				calls.Wait()
-				equal(t, "admitted", admitted.Load(), limit.want)
+				testkit.Equal(t, "admitted", admitted.Load(), limit.want)
 			})
 		})
 	}
@@ -78,8 +80,8 @@ func TestWindowSlides(t *testing.T) {
 				for range step.add {
 					tx.AddRecent(key, time.Minute)
 				}
-				equal(t, "recent calls", tx.Recent(key, time.Minute), step.want)
-				equal(t, "another key's", tx.Recent(KeyOf("other"), time.Minute), 0)
+				testkit.Equal(t, "recent calls", tx.Recent(key, time.Minute), step.want)
+				testkit.Equal(t, "another key's", tx.Recent(KeyOf("other"), time.Minute), 0)
 			})
 		}
 	})
@@ -90,9 +92,9 @@ func TestBindingStaysSpentPastItsApproval(t *testing.T) {
 		const life = 72 * time.Hour
 		f.update(func(tx *Tx) { tx.Spend(key, tx.Now().Add(life)) })
 		f.pass(life + time.Hour)
-		f.update(func(tx *Tx) { equal(t, "spent", tx.Spent(key), true) })
+		f.update(func(tx *Tx) { testkit.Equal(t, "spent", tx.Spent(key), true) })
 		f.pass(spentMargin)
-		f.update(func(tx *Tx) { equal(t, "spent", tx.Spent(key), false) })
+		f.update(func(tx *Tx) { testkit.Equal(t, "spent", tx.Spent(key), false) })
 	})
 }
 
@@ -107,8 +109,8 @@ func TestEachRetryIsTakenOnce(t *testing.T) {
 		for _, want := range []string{"first\x00\xff", "second", ""} {
 			f.update(func(tx *Tx) {
 				data, found := tx.TakeRetry(key)
-				equal(t, "data", string(data), want)
-				equal(t, "found", found, want != "")
+				testkit.Equal(t, "data", string(data), want)
+				testkit.Equal(t, "found", found, want != "")
 			})
 		}
 	})
@@ -117,20 +119,20 @@ func TestEachRetryIsTakenOnce(t *testing.T) {
 func TestFirstClaimOwns(t *testing.T) {
 	eachStore(t, func(t *testing.T, f *fixture) {
 		f.update(func(tx *Tx) {
-			equal(t, "claim by nobody in particular", tx.Claim(key, "", time.Minute), true)
-			equal(t, "claim by another", tx.Claim(key, "user-2", time.Minute), false)
+			testkit.Equal(t, "claim by nobody in particular", tx.Claim(key, "", time.Minute), true)
+			testkit.Equal(t, "claim by another", tx.Claim(key, "user-2", time.Minute), false)
 			tx.Describe(key, []byte("2025-11-25"), time.Minute)
-			equal(t, "details", string(tx.Details(key)), "2025-11-25")
+			testkit.Equal(t, "details", string(tx.Details(key)), "2025-11-25")
 			tx.Release(key)
-			equal(t, "details after release", string(tx.Details(key)), "")
-			equal(t, "claim after release", tx.Claim(key, "user-2", time.Minute), true)
-			equal(t, "renewal", tx.Claim(key, "user-2", time.Hour), true)
+			testkit.Equal(t, "details after release", string(tx.Details(key)), "")
+			testkit.Equal(t, "claim after release", tx.Claim(key, "user-2", time.Minute), true)
+			testkit.Equal(t, "renewal", tx.Claim(key, "user-2", time.Hour), true)
 		})
 		for _, want := range []string{"user-2", ""} {
 			f.pass(40 * time.Minute)
 			f.update(func(tx *Tx) {
 				owner, _ := tx.Owner(key)
-				equal(t, "owner", owner, want)
+				testkit.Equal(t, "owner", owner, want)
 			})
 		}
 	})
@@ -152,12 +154,12 @@ func TestFailedUpdateChangesNothing(t *testing.T) {
 			tx.TakeRetry(key)
 			return full
 		})
-		equal(t, "error", err, full)
+		testkit.Equal(t, "error", err, full)
 		f.update(func(tx *Tx) {
 			_, open := tx.TakeRetry(key)
-			equal(t, "retry open", open, true)
-			equal(t, "count", tx.Count(key), 1)
-			equal(t, "spent", tx.Spent(key), false)
+			testkit.Equal(t, "retry open", open, true)
+			testkit.Equal(t, "count", tx.Count(key), 1)
+			testkit.Equal(t, "spent", tx.Spent(key), false)
 			if got := tx.Grants(key); !slices.Equal(got, []string{"/a", "/b"}) {
 				t.Errorf("grants = %q", got)
 			}
@@ -177,7 +179,7 @@ func TestDamagedRecordFailsClosed(t *testing.T) {
 	eachStore(t, func(t *testing.T, f *fixture) {
 		f.update(func(tx *Tx) { tx.put(countShelf, string(key), []byte("many"), tx.after(time.Hour)) })
 		err := f.store.Update(t.Context(), func(tx *Tx) error { tx.Count(key); return nil })
-		equal(t, "unavailable", errors.Is(err, ErrUnavailable), true)
+		testkit.Equal(t, "unavailable", errors.Is(err, ErrUnavailable), true)
 	})
 }
 

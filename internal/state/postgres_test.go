@@ -16,19 +16,19 @@ func init() {
 func TestPostgresOutage(t *testing.T) {
 	cluster := testkit.StartCluster(t)
 	busy, idle := opener(t, cluster.URL)(), opener(t, cluster.URL)()
-	equal(t, "before", addCount(busy), nil)
-	equal(t, "before, on the idle replica", addCount(idle), nil)
+	testkit.Equal(t, "before", addCount(busy), nil)
+	testkit.Equal(t, "before, on the idle replica", addCount(idle), nil)
 
 	cluster.Stop()
 	wantUnavailable(t, addCount(busy), "refused")
 	wantUnavailable(t, busy.Ping(t.Context()), "refused")
-	equal(t, "a call that needs no fact", busy.Update(t.Context(), func(*Tx) error { return nil }), nil)
+	testkit.Equal(t, "a call that needs no fact", busy.Update(t.Context(), func(*Tx) error { return nil }), nil)
 
 	cluster.Start()
-	equal(t, "after", addCount(busy), nil)
-	equal(t, "after, on a replica with a dead connection", addCount(idle), nil)
+	testkit.Equal(t, "after", addCount(busy), nil)
+	testkit.Equal(t, "after, on a replica with a dead connection", addCount(idle), nil)
 	_ = busy.View(t.Context(), func(tx *Tx) error {
-		equal(t, "count", tx.Count(key), 4)
+		testkit.Equal(t, "count", tx.Count(key), 4)
 		return nil
 	})
 }
@@ -50,13 +50,13 @@ func TestFrozenReplicaLosesTheLock(t *testing.T) {
 	err := frozen.Update(t.Context(), func(tx *Tx) error {
 		tx.AddCount(key)
 		if addCount(other) != nil { // on a loaded machine, the first try may run out of time
-			equal(t, "the other replica", addCount(other), nil)
+			testkit.Equal(t, "the other replica", addCount(other), nil)
 		}
 		return nil
 	})
 	wantUnavailable(t, err, "")
 	_ = other.View(t.Context(), func(tx *Tx) error {
-		equal(t, "count", tx.Count(key), 1)
+		testkit.Equal(t, "count", tx.Count(key), 1)
 		return nil
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
 func request(id string) Request {
@@ -32,18 +34,20 @@ func TestSameCallIsQueuedOnce(t *testing.T) {
 		again := request("again")
 		again.Call = first.Call
 		again = f.ask(again)
-		equal(t, "id", again.ID, "first")
-		equal(t, "held until", again.HeldUntil, epoch.Add(11*time.Minute))
+		testkit.Equal(t, "id", again.ID, "first")
+		testkit.Equal(t, "held until", again.HeldUntil, epoch.Add(11*time.Minute))
 		f.pass(10 * time.Minute) // the first asking alone would have lapsed by now
 		f.update(func(tx *Tx) {
 			pending := tx.Pending()
 			if len(pending) != 2 || pending[0].ID != "first" {
 				t.Fatalf("pending = %+v", pending)
 			}
-			equal(t, "proposal", string(tx.Proposal(first)), "proposal of first")
+			testkit.Equal(t, "proposal", string(tx.Proposal(first)), "proposal of first")
 		})
 		f.pass(requestLife)
-		f.update(func(tx *Tx) { equal(t, "late answer", tx.Respond(first, Answer{Approved: true}), ErrNotPending) })
+		f.update(func(tx *Tx) {
+			testkit.Equal(t, "late answer", tx.Respond(first, Answer{Approved: true}), ErrNotPending)
+		})
 	})
 }
 
@@ -52,16 +56,16 @@ func TestFirstAnswerStandsUntilItLapses(t *testing.T) {
 		r := f.ask(request("r"))
 		f.pass(10 * time.Minute)
 		f.update(func(tx *Tx) {
-			equal(t, "first answer", tx.Respond(r, Answer{By: "first"}), nil)
-			equal(t, "second answer", tx.Respond(r, Answer{Approved: true}), ErrNotPending)
-			equal(t, "pending", len(tx.Pending()), 0)
+			testkit.Equal(t, "first answer", tx.Respond(r, Answer{By: "first"}), nil)
+			testkit.Equal(t, "second answer", tx.Respond(r, Answer{Approved: true}), ErrNotPending)
+			testkit.Equal(t, "pending", len(tx.Pending()), 0)
 		})
 		f.pass(r.AnswerLife - time.Second)
-		equal(t, "answer", *f.ask(request("r")).Answer, Answer{By: "first", At: epoch.Add(10 * time.Minute)})
+		testkit.Equal(t, "answer", *f.ask(request("r")).Answer, Answer{By: "first", At: epoch.Add(10 * time.Minute)})
 		f.pass(time.Second)
 		f.update(func(tx *Tx) {
 			_, found := tx.Request(r.Call)
-			equal(t, "found", found, false)
+			testkit.Equal(t, "found", found, false)
 		})
 	})
 }
@@ -74,10 +78,10 @@ func TestOldRequestCannotTouchItsSuccessor(t *testing.T) {
 		successor.Call = old.Call
 		f.ask(successor)
 		f.update(func(tx *Tx) {
-			equal(t, "answer", tx.Respond(old, Answer{Approved: true}), ErrNotPending)
+			testkit.Equal(t, "answer", tx.Respond(old, Answer{Approved: true}), ErrNotPending)
 			tx.Remove(old)
-			equal(t, "pending", len(tx.Pending()), 1)
-			equal(t, "old proposal", string(tx.Proposal(old)), "")
+			testkit.Equal(t, "pending", len(tx.Pending()), 1)
+			testkit.Equal(t, "old proposal", string(tx.Proposal(old)), "")
 		})
 	})
 }
@@ -89,7 +93,7 @@ func TestOnlyAnApprovalGrants(t *testing.T) {
 			r := request(dir)
 			r.Grantable, r.GrantKey = []string{dir}, key
 			f.ask(r)
-			f.update(func(tx *Tx) { equal(t, "answer", tx.Respond(r, answer), nil) })
+			f.update(func(tx *Tx) { testkit.Equal(t, "answer", tx.Respond(r, answer), nil) })
 		}
 		f.update(func(tx *Tx) {
 			if got := tx.Grants(key); !slices.Equal(got, []string{"/granted"}) {
@@ -108,18 +112,18 @@ func TestQueueIsBounded(t *testing.T) {
 	}
 	eachStore(t, func(t *testing.T, f *fixture) {
 		for n := range MaxPendingPerRun {
-			f.update(func(tx *Tx) { equal(t, "within the bound", ask(tx, 0, n), nil) })
+			f.update(func(tx *Tx) { testkit.Equal(t, "within the bound", ask(tx, 0, n), nil) })
 		}
 		f.update(func(tx *Tx) {
-			equal(t, "one more for the run", ask(tx, 0, MaxPendingPerRun), errQueueFull)
-			equal(t, "one that is queued already", ask(tx, 0, 0), nil)
+			testkit.Equal(t, "one more for the run", ask(tx, 0, MaxPendingPerRun), errQueueFull)
+			testkit.Equal(t, "one that is queued already", ask(tx, 0, 0), nil)
 			for n := MaxPendingPerRun; n < maxPending-1; n++ {
 				r := request(fmt.Sprint(n))
 				r.Expires = tx.after(time.Hour)
 				tx.putRequest(r, nil)
 			}
-			equal(t, "the last of all", ask(tx, 1, 0), nil)
-			equal(t, "one more of all", ask(tx, 2, 0), errQueueFull)
+			testkit.Equal(t, "the last of all", ask(tx, 1, 0), nil)
+			testkit.Equal(t, "one more of all", ask(tx, 2, 0), errQueueFull)
 		})
 	})
 }
@@ -154,7 +158,7 @@ func TestWaitEnds(t *testing.T) {
 			eachStore(t, func(t *testing.T, f *fixture) {
 				r, gate := f.ask(request("r")), f.replica()
 				stop := f.watch()
-				f.update(func(tx *Tx) { equal(t, "another contract watched", tx.Watched("another"), false) })
+				f.update(func(tx *Tx) { testkit.Equal(t, "another contract watched", tx.Watched("another"), false) })
 
 				brief, cancel := context.WithTimeout(t.Context(), 2*pollEvery)
 				defer cancel()
@@ -166,7 +170,7 @@ func TestWaitEnds(t *testing.T) {
 				ended := make(chan error)
 				go func() { ended <- gate.Wait(patient, r) }()
 				event(f, r, stop)
-				equal(t, "Wait", <-ended, nil)
+				testkit.Equal(t, "Wait", <-ended, nil)
 			})
 		})
 	}

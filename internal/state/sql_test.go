@@ -12,19 +12,21 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
 func TestUnneededStoreIsNotCreated(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("XDG_STATE_HOME", dir)
 	s := opener(t, "")()
-	equal(t, "Update", s.Update(t.Context(), func(tx *Tx) error { tx.Now(); return nil }), nil)
-	equal(t, "Ping", s.Ping(t.Context()), nil)
+	testkit.Equal(t, "Update", s.Update(t.Context(), func(tx *Tx) error { tx.Now(); return nil }), nil)
+	testkit.Equal(t, "Ping", s.Ping(t.Context()), nil)
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		t.Fatalf("created %v", entries)
 	}
 
-	equal(t, "counting", addCount(s), nil)
+	testkit.Equal(t, "counting", addCount(s), nil)
 	for _, name := range []string{"state.db", "state.db-wal"} {
 		info, err := os.Stat(filepath.Join(dir, "mcp-audit", name))
 		if err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
@@ -46,7 +48,7 @@ func TestSpecIsCheckedWithoutShowingItsPassword(t *testing.T) {
 			t.Errorf("Open(%q): %v", spec, err)
 		}
 	}
-	equal(t, "name", opener(t, "postgresql://u:secret@127.0.0.1:1/db")().String(), "postgres://127.0.0.1:1/db")
+	testkit.Equal(t, "name", opener(t, "postgresql://u:secret@127.0.0.1:1/db")().String(), "postgres://127.0.0.1:1/db")
 }
 
 func TestBadFileIsLeftAloneAndRecovers(t *testing.T) {
@@ -54,14 +56,14 @@ func TestBadFileIsLeftAloneAndRecovers(t *testing.T) {
 	wantUnavailable(t, addCount(opener(t, dir)()), "is a directory")
 
 	path, text := filepath.Join(dir, "notes.txt"), strings.Repeat("not a database\n", 100)
-	equal(t, "writing", os.WriteFile(path, []byte(text), 0o600), nil)
+	testkit.Equal(t, "writing", os.WriteFile(path, []byte(text), 0o600), nil)
 	s := opener(t, path)()
 	wantUnavailable(t, addCount(s), "not a database")
 	after, _ := os.ReadFile(path)
-	equal(t, "the file", string(after), text)
+	testkit.Equal(t, "the file", string(after), text)
 
-	equal(t, "removing", os.Remove(path), nil)
-	equal(t, "counting afterwards", addCount(s), nil)
+	testkit.Equal(t, "removing", os.Remove(path), nil)
+	testkit.Equal(t, "counting afterwards", addCount(s), nil)
 }
 
 // silent is a backend that fails each transaction, once told to.
@@ -89,7 +91,7 @@ func TestUpdatesInLineFailTogether(t *testing.T) {
 		for range calls {
 			wantUnavailable(t, <-failures, "timeout")
 		}
-		equal(t, "attempts", len(backend.entered), 1)
+		testkit.Equal(t, "attempts", len(backend.entered), 1)
 	})
 }
 
@@ -100,13 +102,13 @@ func TestMigration(t *testing.T) {
 		}
 		released := migrations
 		defer func() { migrations = released }()
-		equal(t, "counting", addCount(f.store), nil)
+		testkit.Equal(t, "counting", addCount(f.store), nil)
 
 		migrations = append(slices.Clip(released), `DELETE FROM mcp_audit_records`, `not SQL`)
 		wantUnavailable(t, addCount(f.store), "migrating to schema version")
 
 		migrations = append(slices.Clip(released), `UPDATE mcp_audit_records SET id = id || '-moved'`)
-		f.update(func(tx *Tx) { equal(t, "count after migrating", tx.Count(key+"-moved"), 1) })
+		f.update(func(tx *Tx) { testkit.Equal(t, "count after migrating", tx.Count(key+"-moved"), 1) })
 
 		migrations = released
 		wantUnavailable(t, addCount(f.store), "upgrade mcp-audit")
@@ -127,7 +129,7 @@ func fillWithEveryFact(f *fixture) {
 		tx.Spend(key, epoch)
 		tx.OpenRetry(key, []byte("round 1"), time.Hour)
 		tx.Claim(key, "user-1", time.Hour)
-		equal(f.t, "answer", tx.Respond(answered, keptAnswer), nil)
+		testkit.Equal(f.t, "answer", tx.Respond(answered, keptAnswer), nil)
 	})
 }
 
@@ -146,20 +148,20 @@ func TestReleasedFilesOpen(t *testing.T) {
 			t.Fatalf("%v: write it with -keep", err)
 		}
 		path := filepath.Join(t.TempDir(), "state.db")
-		equal(t, "copying", os.WriteFile(path, data, 0o600), nil)
+		testkit.Equal(t, "copying", os.WriteFile(path, data, 0o600), nil)
 		newFixture(t, opener(t, path)).update(func(tx *Tx) {
-			equal(t, "count", tx.Count(key), 1)
-			equal(t, "recent", tx.Recent(key, time.Minute), 2)
-			equal(t, "spent", tx.Spent(key), true)
-			equal(t, "grants", fmt.Sprint(tx.Grants(key)), "[/srv/data]")
+			testkit.Equal(t, "count", tx.Count(key), 1)
+			testkit.Equal(t, "recent", tx.Recent(key, time.Minute), 2)
+			testkit.Equal(t, "spent", tx.Spent(key), true)
+			testkit.Equal(t, "grants", fmt.Sprint(tx.Grants(key)), "[/srv/data]")
 			retry, _ := tx.TakeRetry(key)
-			equal(t, "retry", string(retry), "round 1")
+			testkit.Equal(t, "retry", string(retry), "round 1")
 			owner, _ := tx.Owner(key)
-			equal(t, "owner", owner, "user-1")
-			equal(t, "proposal", string(tx.Proposal(tx.Pending()[0])), "proposal of pending")
+			testkit.Equal(t, "owner", owner, "user-1")
+			testkit.Equal(t, "proposal", string(tx.Proposal(tx.Pending()[0])), "proposal of pending")
 			answered, _ := tx.Request(request("answered").Call)
-			equal(t, "signed", answered.Signed, true)
-			equal(t, "answer", *answered.Answer, keptAnswer)
+			testkit.Equal(t, "signed", answered.Signed, true)
+			testkit.Equal(t, "answer", *answered.Answer, keptAnswer)
 		})
 	}
 }

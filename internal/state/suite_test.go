@@ -93,10 +93,3 @@ func (f *fixture) update(fn func(*Tx)) {
 		f.t.Fatal(err)
 	}
 }
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}

@@ -20,6 +20,17 @@ func Lines(t testing.TB, name string) (lines []jsontree.Value) {
 	return lines
 }
 
+// CodeBlock returns the first code block of a language on a page of the manual.
+func CodeBlock(t testing.TB, page, language string) string {
+	t.Helper()
+	_, rest, found := strings.Cut(ReadFile(t, Repo("docs", page)), "```"+language+"\n")
+	if !found {
+		t.Fatalf("%s has no %s block", page, language)
+	}
+	block, _, _ := strings.Cut(rest, "```")
+	return block
+}
+
 // Merge returns the object base with members, written without braces, set in it.
 // A member whose value is "<absent>" is removed.
 func Merge(base, members string) string {

@@ -21,6 +21,18 @@ func Run(t testing.TB, dir string, code int, args ...string) string {
 	return string(out)
 }
 
+// Output runs cmd in dir, requires it to succeed, and returns its standard output.
+func Output(t testing.TB, dir string, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%.20000s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
 // Decisions returns the data of each decision in a log.
 func Decisions(t testing.TB, log string) (decisions []jsontree.Value) {
 	t.Helper()
@@ -39,14 +51,4 @@ func Column(values []jsontree.Value, pointer string) string {
 		column = append(column, v.At(pointer).Str())
 	}
 	return strings.Join(column, " ")
-}
-
-// Contains requires text to hold each part.
-func Contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%.2000s\nlacks %.200s", text, part)
-		}
-	}
 }

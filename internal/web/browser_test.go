@@ -26,15 +26,9 @@ import (
 // runNode runs a program in internal/e2e and returns its output.
 func runNode(t *testing.T, stdin []byte, program string, args ...string) []byte {
 	t.Helper()
-	var stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdin, cmd.Stderr = filepath.Dir(testkit.NodeModule(t, "")), bytes.NewReader(stdin), &stderr
-	cmd.Env = append(os.Environ(), "MCP_AUDIT_BINARY="+testkit.Binary(t))
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%.20000s%s", cmd, err, out, &stderr)
-	}
-	return out
+	cmd.Stdin, cmd.Env = bytes.NewReader(stdin), append(os.Environ(), "MCP_AUDIT_BINARY="+testkit.Binary(t))
+	return []byte(testkit.Output(t, filepath.Dir(testkit.NodeModule(t, "")), cmd))
 }
 
 func TestPageAndModuleSuites(t *testing.T) {

@@ -28,8 +28,8 @@ func TestTypeScriptSDKClient(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	denial, next, _ := strings.Cut(string(out), "\n")
-	wantIn(t, denial, "Error", "DENY_CAPABILITY")
-	wantIn(t, next, "ran echo")
+	testkit.Contains(t, denial, "Error", "DENY_CAPABILITY")
+	testkit.Contains(t, next, "ran echo")
 }
 
 // A suite is the official conformance suite for one revision, with the Go SDK's server for it.
@@ -45,9 +45,7 @@ type suite struct {
 
 func TestConformance(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "server.exe")
-	if out, err := exec.Command("go", "build", "-o", program, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testkit.Output(t, ".", exec.Command("go", "build", "-o", program, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"))
 	for _, s := range []suite{
 		{"2025-11-25", 30, []string{"server-sse-polling"}, nil},
 		{"2026-07-28", 37, []string{"http-header-validation", "http-custom-header-server-validation"}, []string{"http-header-validation"}},
@@ -55,18 +53,18 @@ func TestConformance(t *testing.T) {
 		t.Run(s.revision, func(t *testing.T) {
 			// Each run gets a new server, since scenarios change it.
 			direct := s.run(t, s.startServer(t, program))
-			wantEqual(t, "scored scenarios that pass directly", len(direct.scored), s.scored)
+			testkit.Equal(t, "scored scenarios that pass directly", len(direct.scored), s.scored)
 			for _, name := range s.unscored {
-				wantEqual(t, name+" passes directly", direct.passed[name], true)
+				testkit.Equal(t, name+" passes directly", direct.passed[name], true)
 			}
 
 			t.Run("dry run", func(t *testing.T) {
-				wantEqual(t, "lost", fmt.Sprint(s.through(t, s.startServer(t, program), "--dry-run").lostFrom(t, direct)), "[]")
+				testkit.Equal(t, "lost", fmt.Sprint(s.through(t, s.startServer(t, program), "--dry-run").lostFrom(t, direct)), "[]")
 			})
 			t.Run("enforcing", func(t *testing.T) {
-				wantEqual(t, "lost", fmt.Sprint(s.through(t, s.startServer(t, program)).lostFrom(t, direct)), fmt.Sprint(s.lost))
+				testkit.Equal(t, "lost", fmt.Sprint(s.through(t, s.startServer(t, program)).lostFrom(t, direct)), fmt.Sprint(s.lost))
 				for _, name := range s.lost {
-					wantIn(t, testkit.ReadFile(t, testkit.Repo("docs", "deploy.md")), "`"+name+"`")
+					testkit.Contains(t, testkit.ReadFile(t, testkit.Repo("docs", "deploy.md")), "`"+name+"`")
 				}
 			})
 		})
@@ -91,7 +89,7 @@ func (s suite) through(t *testing.T, upstream string, flags ...string) score {
 	frozen := testkit.Run(t, t.TempDir(), 0, "freeze", "--server", "everything", "--url", upstream, "--protocol-version", s.revision)
 	gate := startGate(t, upstream, strings.ReplaceAll(frozen, `"per_call"`, `"standing"`), flags...)
 	result := s.run(t, gate.url)
-	wantIn(t, gate.logged(), "ALLOW")
+	testkit.Contains(t, gate.logged(), "ALLOW")
 	t.Logf("%d/%d", len(result.scored), s.scored)
 	return result
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
 func TestDenial(t *testing.T) {
@@ -24,10 +26,10 @@ func TestDenial(t *testing.T) {
 	c.post(call(3, "limited", "")).want(200)
 	c.post(call(4, "limited", "")).want(403, `"id":4`, "DENY_RATE")
 
-	wantEqual(t, "calls that reached the server", len(server.got("limited"))+len(server.got("unlisted")), 2)
-	wantEqual(t, "the log", gate.logged(), "DENY_CAPABILITY DENY_PAYLOAD DENY_PAYLOAD DENY_PAYLOAD ALLOW ALLOW DENY_RATE")
-	wantEqual(t, "denials counted", gate.metric(`mcp_audit_decisions_total{decision="DENY_PAYLOAD",method="tools/call"}`), 3)
-	wantEqual(t, "403s counted", gate.metric(`mcp_audit_http_responses_total{code="403"}`), 5)
+	testkit.Equal(t, "calls that reached the server", len(server.got("limited"))+len(server.got("unlisted")), 2)
+	testkit.Equal(t, "the log", gate.logged(), "DENY_CAPABILITY DENY_PAYLOAD DENY_PAYLOAD DENY_PAYLOAD ALLOW ALLOW DENY_RATE")
+	testkit.Equal(t, "denials counted", gate.metric(`mcp_audit_decisions_total{decision="DENY_PAYLOAD",method="tools/call"}`), 3)
+	testkit.Equal(t, "403s counted", gate.metric(`mcp_audit_http_responses_total{code="403"}`), 5)
 }
 
 func TestDenialAsResult(t *testing.T) {
@@ -44,21 +46,21 @@ func TestHiddenToolLooksAbsent(t *testing.T) {
 		return fmt.Sprint(r.header, r.body)
 	}
 	absent := whole("absent")
-	wantEqual(t, "a tool for another role", whole("admin"), absent)
-	wantEqual(t, "a pinned tool for another role", whole("pinned"), absent)
-	wantEqual(t, "the log", gate.logged(), "DENY_CAPABILITY DENY_PRINCIPAL DENY_PRINCIPAL")
-	wantEqual(t, "what anyone can read in the metrics", gate.metric(`mcp_audit_decisions_total{decision="DENY_CAPABILITY",method="tools/call"}`), 3)
+	testkit.Equal(t, "a tool for another role", whole("admin"), absent)
+	testkit.Equal(t, "a pinned tool for another role", whole("pinned"), absent)
+	testkit.Equal(t, "the log", gate.logged(), "DENY_CAPABILITY DENY_PRINCIPAL DENY_PRINCIPAL")
+	testkit.Equal(t, "what anyone can read in the metrics", gate.metric(`mcp_audit_decisions_total{decision="DENY_CAPABILITY",method="tools/call"}`), 3)
 }
 
 func TestDryRunChangesNothing(t *testing.T) {
 	server, gate := gated(t, "--dry-run")
 	c := gate.caller()
 	c.post(call(1, "unlisted", "")).want(200, `"saw"`)
-	wantEqual(t, "the list", c.post(request(2, "tools/list", "{}")).body, answer("2", toolList))
+	testkit.Equal(t, "the list", c.post(request(2, "tools/list", "{}")).body, answer("2", toolList))
 	c.modern("echo").post(call(3, "admin", modernMeta)).want(200)
 	c.with("Origin", "https://other.example").post(call(4, "echo", "")).want(403, "Origin")
-	wantEqual(t, "the log", gate.logged(), "DENY_CAPABILITY refusal")
-	wantEqual(t, "calls from the other origin", len(server.got("echo")), 0)
+	testkit.Equal(t, "the log", gate.logged(), "DENY_CAPABILITY refusal")
+	testkit.Equal(t, "calls from the other origin", len(server.got("echo")), 0)
 }
 
 // startSDKServer serves the tools echo, write and unlisted with the official SDK.
@@ -95,11 +97,11 @@ func TestGoSDKClient(t *testing.T) {
 			for _, name := range []string{"echo", "write"} {
 				result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: name})
 				check(t, err)
-				wantEqual(t, name, result.Content[0].(*mcp.TextContent).Text, "ran "+name)
+				testkit.Equal(t, name, result.Content[0].(*mcp.TextContent).Text, "ran "+name)
 			}
 			list, err := session.ListTools(ctx, nil)
 			check(t, err)
-			wantEqual(t, "tools listed", len(list.Tools), 2)
+			testkit.Equal(t, "tools listed", len(list.Tools), 2)
 		})
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
 func TestHeadersAgainstTheBody(t *testing.T) {
@@ -26,12 +28,12 @@ func TestHeadersAgainstTheBody(t *testing.T) {
 	good.post(call(1, "pinned", modernMeta)).want(400, `"code":-32020`)
 	c.post(call(1, "pinned", "")).want(400, `"code":-32602`)
 	gate.caller().with("Mcp-Name", "admin").post(call(1, "echo", "")).want(400, `"code":-32020`)
-	wantEqual(t, "calls that reached the server", len(server.got("pinned"))+len(server.got("echo")), 0)
-	wantEqual(t, "the log", gate.logged(), strings.TrimSpace(strings.Repeat("refusal ", 14)))
+	testkit.Equal(t, "calls that reached the server", len(server.got("pinned"))+len(server.got("echo")), 0)
+	testkit.Equal(t, "the log", gate.logged(), strings.TrimSpace(strings.Repeat("refusal ", 14)))
 
 	good.with("Mcp-Name", "=?base64?cGlubmVk?=", "Mcp-Param-Other", "kept").post(eu).want(200)
-	wantEqual(t, "an unknown parameter", server.got("pinned")[0].Header.Get("Mcp-Param-Other"), "kept")
-	wantEqual(t, "the gate's own method", server.got("tools/list")[0].Header.Get("Mcp-Method"), "tools/list")
+	testkit.Equal(t, "an unknown parameter", server.got("pinned")[0].Header.Get("Mcp-Param-Other"), "kept")
+	testkit.Equal(t, "the gate's own method", server.got("tools/list")[0].Header.Get("Mcp-Method"), "tools/list")
 }
 
 func TestMalformedRequests(t *testing.T) {
@@ -49,8 +51,8 @@ func TestMalformedRequests(t *testing.T) {
 	c.do(http.MethodPut, echo).want(405)
 	gate.at("/admin").post(echo).want(404, "/mcp")
 	c.do(http.MethodGet, echo).want(202)
-	wantEqual(t, "calls that reached the server", len(server.got("echo")), 0)
-	wantEqual(t, "refusals logged", strings.Count(gate.logged(), "refusal"), 9)
+	testkit.Equal(t, "calls that reached the server", len(server.got("echo")), 0)
+	testkit.Equal(t, "refusals logged", strings.Count(gate.logged(), "refusal"), 9)
 	for _, path := range []string{"/", "/rpc", "/mcp/"} {
 		gate.at(path).with("Content-Type", "application/json; charset=UTF-8").post(echo).want(200)
 	}
@@ -65,14 +67,14 @@ func TestHostAndOrigin(t *testing.T) {
 	for _, host := range []string{"other.example", "localhost.other.example", "127.0.0.1.other.example:80"} {
 		c.with("Host", host, "Origin", "http://"+host).post(echo).want(403, "--allow-host")
 	}
-	wantEqual(t, "calls that reached the server", len(server.got("echo")), 0)
+	testkit.Equal(t, "calls that reached the server", len(server.got("echo")), 0)
 
 	c.with("Host", "localhost:80", "Origin", "http://localhost:80").post(echo).want(200)
 	c.with("Host", "Gate.internal:8080").post(echo).want(200)
 	page := c.with("Origin", "https://app.example")
-	wantEqual(t, "the page may read", page.post(echo).want(200).header.Get("Access-Control-Allow-Origin"), "https://app.example")
+	testkit.Equal(t, "the page may read", page.post(echo).want(200).header.Get("Access-Control-Allow-Origin"), "https://app.example")
 	asked := page.with("Access-Control-Request-Headers", "mcp-name").do(http.MethodOptions, "").want(204)
-	wantEqual(t, "the page may send", asked.header.Get("Access-Control-Allow-Headers"), "mcp-name")
+	testkit.Equal(t, "the page may send", asked.header.Get("Access-Control-Allow-Headers"), "mcp-name")
 }
 
 // dial sends the start of a POST, and leaves the connection open.
@@ -100,7 +102,7 @@ func TestOversizedBody(t *testing.T) {
 	replyOn(t, dial(t, gate, "Content-Length: 1000000000\r\n\r\n")).want(413, "100 bytes")
 	replyOn(t, dial(t, gate, "Transfer-Encoding: chunked\r\n\r\nfff\r\n"+strings.Repeat(" ", 200))).want(413, "100 bytes")
 	gate.caller().post(fmt.Sprintf("%100s", call(1, "echo", ""))).want(200)
-	wantEqual(t, "the log", gate.logged(), "refusal refusal ALLOW")
+	testkit.Equal(t, "the log", gate.logged(), "refusal refusal ALLOW")
 }
 
 func TestSlowClients(t *testing.T) {
@@ -152,12 +154,12 @@ func TestFailingServer(t *testing.T) {
 	} {
 		server.on("echo", serve)
 		r := c.post(call(3, "echo", "")).want(502, `"id":3`, want)
-		wantEqual(t, "the server's headers", r.header.Get("WWW-Authenticate")+r.header.Get("Location"), "")
+		testkit.Equal(t, "the server's headers", r.header.Get("WWW-Authenticate")+r.header.Get("Location"), "")
 	}
 	server.on("echo", func(w http.ResponseWriter, _ received) { emit(w, "data: {\"jsonrpc\":") })
 	c.post(call(3, "echo", "")).want(200, `"id":3`, "ended without an answer")
 	server.on("echo", with(429, "Retry-After", "7", "slow down"))
-	wantEqual(t, "Retry-After", c.post(call(3, "echo", "")).want(429, "slow down").header.Get("Retry-After"), "7")
+	testkit.Equal(t, "Retry-After", c.post(call(3, "echo", "")).want(429, "slow down").header.Get("Retry-After"), "7")
 
 	server.stop()
 	eventually(t, "the gate has no old connection", func() bool { return strings.Contains(c.post(call(4, "echo", "")).body, "cannot be reached") })

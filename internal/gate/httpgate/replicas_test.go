@@ -65,7 +65,7 @@ func TestReplicasSpendAnApprovalOnce(t *testing.T) {
 	replicas[0].kill()
 	restarted := launch(t, exec.Command(replicas[0].cmd.Path, replicas[0].cmd.Args[1:]...))
 	caller{t: t, url: restarted.url}.post(pay(5)).want(403, "DENY_CONSENT")
-	wantEqual(t, "payments", len(server.got("write")), 1)
+	testkit.Equal(t, "payments", len(server.got("write")), 1)
 }
 
 func TestPageReleasesACallOnAnyReplica(t *testing.T) {
@@ -78,7 +78,7 @@ func TestPageReleasesACallOnAnyReplica(t *testing.T) {
 	for i, replica := range replicas {
 		held := replica.caller().later(call(i, "write", fmt.Sprintf(`"arguments":{"n":%d}`, i)))
 		shown := testkit.JSON(t, queue.until("event: call").Data)
-		wantEqual(t, "calls that ran before the answer", len(server.got("write")), i)
+		testkit.Equal(t, "calls that ran before the answer", len(server.got("write")), i)
 		caller{t: t, url: page + "/v1/answer"}.as("Bearer " + token).
 			post(`{"answer":"approve","request_id":` + shown.Get("request_id").Raw() + `,"binding":` + shown.Get("binding").Raw() + `}`).want(200)
 		(<-held).want(200, `"saw"`)
@@ -115,7 +115,7 @@ func TestPostgresOutage(t *testing.T) {
 	eventually(t, "the gate is ready", func() bool { return gate.at("/readyz").do(http.MethodGet, "").status == 200 })
 	c.post(call(5, "limited", "")).want(200)
 	c.post(call(6, "limited", "")).want(403, "DENY_RATE")
-	wantEqual(t, "calls that reached the server", len(server.got("limited")), 2)
+	testkit.Equal(t, "calls that reached the server", len(server.got("limited")), 2)
 }
 
 func BenchmarkProxyOnPostgres(b *testing.B) {

@@ -227,7 +227,7 @@ func (r reply) want(status int, parts ...string) reply {
 	if r.status != status {
 		r.t.Errorf("got HTTP %d, want %d: %.500s", r.status, status, r.body)
 	}
-	wantIn(r.t, r.body, parts...)
+	testkit.Contains(r.t, r.body, parts...)
 	return r
 }
 
@@ -251,7 +251,7 @@ func (c caller) subscribe(method, body string) stream {
 func (c caller) open(method, body string) stream {
 	c.t.Helper()
 	s := c.subscribe(method, body)
-	wantEqual(c.t, "the stream's header", s.header.Get("Content-Type")+" "+s.header.Get("X-Accel-Buffering"), "text/event-stream no")
+	testkit.Equal(c.t, "the stream's header", s.header.Get("Content-Type")+" "+s.header.Get("X-Accel-Buffering"), "text/event-stream no")
 	return s
 }
 
@@ -291,22 +291,6 @@ func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func wantIn(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %s in: %.500s", part, text)
-		}
-	}
-}
-
-func wantEqual[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.500v, want %.500v", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

@@ -47,7 +47,7 @@ func TestDrain(t *testing.T) {
 	eventually(t, "the gate takes no new request", func() bool { return gate.at("/healthz").do(http.MethodGet, "").status == 0 })
 	close(release)
 	(<-running).want(200, `"saw"`)
-	wantEqual(t, "the exit code", gate.exitCode(), 0)
+	testkit.Equal(t, "the exit code", gate.exitCode(), 0)
 }
 
 func TestDrainHasAnEnd(t *testing.T) {
@@ -57,9 +57,9 @@ func TestDrainHasAnEnd(t *testing.T) {
 	running := gate.caller().open(http.MethodPost, call(1, "echo", ""))
 	held := gate.caller().open(http.MethodPost, call(2, "write", `"_meta":{"progressToken":1}`))
 	gate.terminate()
-	wantIn(t, running.until(`"id":1`).Data, "may still be running")
-	wantIn(t, held.until(`"id":2`).Data, "did not forward")
-	wantEqual(t, "the exit code", gate.exitCode(), 0)
+	testkit.Contains(t, running.until(`"id":1`).Data, "may still be running")
+	testkit.Contains(t, held.until(`"id":2`).Data, "did not forward")
+	testkit.Equal(t, "the exit code", gate.exitCode(), 0)
 }
 
 func TestTLS(t *testing.T) {
@@ -81,5 +81,5 @@ func TestTLS(t *testing.T) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	check(t, err)
-	wantIn(t, gate.url+" "+response.Proto+" "+string(body), "https://", "HTTP/2", answer("1", "{}"))
+	testkit.Contains(t, gate.url+" "+response.Proto+" "+string(body), "https://", "HTTP/2", answer("1", "{}"))
 }

@@ -16,10 +16,10 @@ func TestMessagesPassByteForByte(t *testing.T) {
 	for i, arguments := range []string{`{"text":"` + long + `"}`, `{ "n" : 1234567890123456789, "t":"cr\u00e8me <b> 🍮", "x":2.0 }`} {
 		sent := " " + call(i, "echo", `"arguments":`+arguments+`,"_meta":{"progressToken":9}`) + "\n"
 		server.on("echo", answerWith(arguments))
-		wantEqual(t, "JSON", gate.caller().post(sent).body, answer(server.got("echo")[2*i].id, arguments))
+		testkit.Equal(t, "JSON", gate.caller().post(sent).body, answer(server.got("echo")[2*i].id, arguments))
 		server.on("echo", streamWith(arguments))
-		wantEqual(t, "a stream", gate.caller().post(sent).body, "event: message\ndata: "+answer(server.got("echo")[2*i].id, arguments)+"\n\n")
-		wantEqual(t, "the request", server.got("echo")[2*i].body, sent)
+		testkit.Equal(t, "a stream", gate.caller().post(sent).body, "event: message\ndata: "+answer(server.got("echo")[2*i].id, arguments)+"\n\n")
+		testkit.Equal(t, "the request", server.got("echo")[2*i].body, sent)
 	}
 }
 
@@ -36,7 +36,7 @@ func TestEventsAreNotHeldBack(t *testing.T) {
 		}
 	})
 	s := gate.caller().open(http.MethodPost, call(1, "echo", ""))
-	wantEqual(t, "the first event", s.until("progress").Raw, progress)
+	testkit.Equal(t, "the first event", s.until("progress").Raw, progress)
 	close(seen)
 	s.until(`"result"`)
 	s.wantEnd()
@@ -49,9 +49,9 @@ func TestResumedStreamIsFiltered(t *testing.T) {
 		emit(w, "id: %s+\nevent: other\ndata: %s\n\n", r.Header.Get("Last-Event-ID"), answer("1", toolList))
 	})
 	c := gate.caller().begin("{}")
-	wantEqual(t, "the first stream", c.post(request(1, "tools/list", "{}")).body, "id: a\nretry: 5\ndata:\n\n")
+	testkit.Equal(t, "the first stream", c.post(request(1, "tools/list", "{}")).body, "id: a\nretry: 5\ndata:\n\n")
 	event := c.with("Last-Event-ID", "a").open(http.MethodGet, "").until("data")
-	wantEqual(t, "the resumed stream", event.ID+" "+toolNames(t, event.Data), "a+ echo")
+	testkit.Equal(t, "the resumed stream", event.ID+" "+toolNames(t, event.Data), "a+ echo")
 }
 
 func TestAListReplayedUnderACallsIDIsFiltered(t *testing.T) {
@@ -60,7 +60,7 @@ func TestAListReplayedUnderACallsIDIsFiltered(t *testing.T) {
 	server.on("GET", func(w http.ResponseWriter, _ received) { emit(w, "id: b\ndata: %s\n\n", answer("1", toolList)) })
 	c := gate.caller().begin("{}")
 	defer c.open(http.MethodPost, call(1, "echo", "")).close()
-	wantEqual(t, "the replayed list", toolNames(t, c.with("Last-Event-ID", "a").open(http.MethodGet, "").until("data").Data), "echo")
+	testkit.Equal(t, "the replayed list", toolNames(t, c.with("Last-Event-ID", "a").open(http.MethodGet, "").until("data").Data), "echo")
 }
 
 func TestTimeLimit(t *testing.T) {
@@ -76,7 +76,7 @@ func TestTimeLimit(t *testing.T) {
 		},
 		"in a stream": func(t *testing.T, server *fake, c caller) {
 			server.on("brief", hang)
-			wantIn(t, c.modern("brief").post(call(5, "brief", modernMeta)).body, `"id":5`, "DENY_TIMEOUT")
+			testkit.Contains(t, c.modern("brief").post(call(5, "brief", modernMeta)).body, `"id":5`, "DENY_TIMEOUT")
 		},
 		"after the client has gone": func(t *testing.T, server *fake, c caller) {
 			server.on("brief", hang)
@@ -96,7 +96,7 @@ func TestTimeLimit(t *testing.T) {
 			t.Parallel()
 			server, gate := gated(t)
 			run(t, server, gate.caller().begin("{}"))
-			wantEqual(t, "the log", gate.logged(), "ALLOW timeout")
+			testkit.Equal(t, "the log", gate.logged(), "ALLOW timeout")
 		})
 	}
 }
@@ -112,7 +112,7 @@ func TestDriftAfterListChanged(t *testing.T) {
 	c.do(http.MethodGet, "").want(200, "list_changed")
 	c.post(call(2, "pinned", "")).want(403)
 	c.post(call(3, "echo", "")).want(200)
-	wantEqual(t, "the log", gate.logged(), "ALLOW DENY_DRIFT ALLOW")
+	testkit.Equal(t, "the log", gate.logged(), "ALLOW DENY_DRIFT ALLOW")
 }
 
 func TestServerForgetsSession(t *testing.T) {
@@ -141,7 +141,7 @@ func TestFormOnTheCallsStream(t *testing.T) {
 		s.until(step.want)
 		s.wantEnd()
 	}
-	wantEqual(t, "calls and answers at the server", len(server.got("write"))+len(server.got("POST")), 3)
+	testkit.Equal(t, "calls and answers at the server", len(server.got("write"))+len(server.got("POST")), 3)
 }
 
 // watch plays a person at the queue, and returns the store to answer in.
@@ -198,12 +198,12 @@ func TestACancelledCallLeavesTheQueue(t *testing.T) {
 
 	held = hold(alice)
 	alice.post(cancel).want(202)
-	wantIn(t, held.until(`"error"`).Data, `"id":1`, "cancelled")
+	testkit.Contains(t, held.until(`"error"`).Data, `"id":1`, "cancelled")
 
 	check(t, store.Update(t.Context(), func(tx *state.Tx) error {
-		wantEqual(t, "calls in the queue", len(tx.Pending()), 1)
+		testkit.Equal(t, "calls in the queue", len(tx.Pending()), 1)
 		return tx.Respond(tx.Pending()[0], state.Answer{Approved: true, By: "pat"})
 	}))
 	bobs.until(`"saw"`)
-	wantEqual(t, "calls that reached the server", len(server.got("write")), 1)
+	testkit.Equal(t, "calls that reached the server", len(server.got("write")), 1)
 }

@@ -18,7 +18,7 @@ func TestBadTokens(t *testing.T) {
 		server, gate := gated(t, issuerFlags(issuer, mode)...)
 		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
 			r := gate.caller().do(method, call(1, "echo", "")).want(401, "token is required")
-			wantEqual(t, "the challenge", r.header.Get("WWW-Authenticate"), "Bearer "+metadataParameter)
+			testkit.Equal(t, "the challenge", r.header.Get("WWW-Authenticate"), "Bearer "+metadataParameter)
 		}
 		for why, token := range map[string]string{
 			"expired":   issuer.Bearer(`"exp":1`),
@@ -27,10 +27,10 @@ func TestBadTokens(t *testing.T) {
 			"not a JWT": issuer.Unsigned(),
 		} {
 			r := gate.caller().as(token).post(call(1, "echo", "")).want(401, why)
-			wantIn(t, r.header.Get("WWW-Authenticate"), `Bearer error="invalid_token"`, metadataParameter)
+			testkit.Contains(t, r.header.Get("WWW-Authenticate"), `Bearer error="invalid_token"`, metadataParameter)
 		}
 		gate.at("/mcp?access_token=" + strings.TrimPrefix(issuer.Bearer(""), "Bearer ")).post(call(1, "echo", "")).want(401)
-		wantEqual(t, "calls that reached the server", len(server.got("echo")), 0)
+		testkit.Equal(t, "calls that reached the server", len(server.got("echo")), 0)
 	}
 }
 
@@ -49,10 +49,10 @@ func TestScopes(t *testing.T) {
 	for _, shape := range []string{"error", "result"} {
 		_, gate := gated(t, issuerFlags(issuer, "--deny-as", shape)...)
 		r := gate.caller().as(issuer.Bearer(`"scope":"notes:read"`)).post(call(7, "scoped", "")).want(403, `"id":7`, "DENY_SCOPE")
-		wantIn(t, r.header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope"`, "notes:list", "notes:read", metadataParameter)
+		testkit.Contains(t, r.header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope"`, "notes:list", "notes:read", metadataParameter)
 		gate.caller().as(issuer.Bearer(`"scope":"openid notes:read notes:list"`)).post(call(8, "scoped", "")).want(200, `"saw"`)
 		r = gate.caller().as(issuer.Bearer("")).post(call(9, "admin", ""))
-		wantEqual(t, "the challenge for another denial", r.header.Get("WWW-Authenticate"), "")
+		testkit.Equal(t, "the challenge for another denial", r.header.Get("WWW-Authenticate"), "")
 	}
 }
 
@@ -62,9 +62,9 @@ func TestRolesSeeTheirOwnLists(t *testing.T) {
 	for role, want := range map[string]string{"staff": "echo pinned", "admin": "echo admin", "guest": "echo"} {
 		c := gate.caller().as(issuer.Bearer(`"realm":{"groups":["` + role + `"]}`))
 		server.on("tools/list", answerWith(toolList))
-		wantEqual(t, role+" in JSON", toolNames(t, c.post(request(1, "tools/list", "{}")).want(200, `"cacheScope":"private"`).body), want)
+		testkit.Equal(t, role+" in JSON", toolNames(t, c.post(request(1, "tools/list", "{}")).want(200, `"cacheScope":"private"`).body), want)
 		server.on("tools/list", streamWith(toolList))
-		wantEqual(t, role+" in a stream", toolNames(t, c.open(http.MethodPost, request(1, "tools/list", "{}")).until("data").Data), want)
+		testkit.Equal(t, role+" in a stream", toolNames(t, c.open(http.MethodPost, request(1, "tools/list", "{}")).until("data").Data), want)
 	}
 }
 
@@ -84,16 +84,16 @@ func TestSessionsAndTasksHaveOwners(t *testing.T) {
 	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
 		alice.as(bobsToken).do(method, call(1, "echo", "")).want(404, unknown.body)
 	}
-	wantEqual(t, "bob's requests at the server", len(server.got("echo"))+len(server.got("GET"))+len(server.got("DELETE")), 0)
+	testkit.Equal(t, "bob's requests at the server", len(server.got("echo"))+len(server.got("GET"))+len(server.got("DELETE")), 0)
 
 	alice.as(bobsToken).modern("echo").post(call(1, "echo", modernMeta)).want(200)
-	wantEqual(t, "the session of bob's modern call", server.got("echo")[0].Header.Get("Mcp-Session-Id"), "")
+	testkit.Equal(t, "the session of bob's modern call", server.got("echo")[0].Header.Get("Mcp-Session-Id"), "")
 
 	server.on("echo", answerWith(`{"task":{"taskId":"t1","status":"working"}}`))
 	alice.post(call(2, "echo", `"task":{}`)).want(200, "t1")
 	alice.post(request(3, "tasks/get", `{"taskId":"t1"}`)).want(200, `"saw"`)
 	gate.caller().as(bobsToken).begin("{}").post(request(3, "tasks/get", `{"taskId":"t1"}`)).want(200, "no such task")
-	wantEqual(t, "tasks/get at the server", len(server.got("tasks/get")), 1)
+	testkit.Equal(t, "tasks/get at the server", len(server.got("tasks/get")), 1)
 
 	alice.do(http.MethodDelete, "").want(202)
 	alice.post(call(4, "echo", "")).want(404)
@@ -114,8 +114,8 @@ func TestCallersTokenGoesNoFurther(t *testing.T) {
 
 		seen := gate.said() + testkit.ReadFile(t, gate.log)
 		for _, r := range []received{server.got("tools/list")[0], server.got("pinned")[0]} {
-			wantEqual(t, "credentials", r.Header.Get("Authorization")+"|"+r.Header.Get("X-Key"), want)
-			wantEqual(t, "trace and URL", r.Header.Get("Traceparent")+" http://"+r.Host+r.RequestURI, "00-1 "+server.url)
+			testkit.Equal(t, "credentials", r.Header.Get("Authorization")+"|"+r.Header.Get("X-Key"), want)
+			testkit.Equal(t, "trace and URL", r.Header.Get("Traceparent")+" http://"+r.Host+r.RequestURI, "00-1 "+server.url)
 			seen += fmt.Sprint(r.Header, r.body)
 		}
 		if strings.Contains(seen, token) {
@@ -140,5 +140,5 @@ func TestARefusedBodyIsLoggedWithItsSender(t *testing.T) {
 	issuer := testkit.StartIssuer(t)
 	_, gate := gated(t, issuerFlags(issuer, "--max-body", "10")...)
 	gate.caller().as(issuer.Bearer(`"sub":"bob"`)).post(call(1, "echo", "")).want(413)
-	wantIn(t, testkit.ReadFile(t, gate.log), `"principal":"bob"`)
+	testkit.Contains(t, testkit.ReadFile(t, gate.log), `"principal":"bob"`)
 }
