@@ -90,6 +90,16 @@ func missingLine(shown, printed string) string {
 	return ""
 }
 
+func TestExampleContractIsValid(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Run(t, dir, 0, "validate", "--strict", testkit.WriteFile(t, dir, "contract.json", testkit.CodeBlock(t, "contract.md", "json")))
+}
+
+func TestGoProgramDecides(t *testing.T) {
+	source := testkit.WriteFile(t, t.TempDir(), "main.go", testkit.CodeBlock(t, "go.md", "go"))
+	testkit.Equal(t, "the output", testkit.Output(t, testkit.Repo(), exec.Command("go", "run", source)), "DENY_PATH\n")
+}
+
 func TestLinks(t *testing.T) {
 	for _, page := range append(pages(t, "*.md"), pages(t, "*/*.md")...) {
 		for _, match := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(testkit.ReadFile(t, page), ""), -1) {
