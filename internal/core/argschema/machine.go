@@ -2,15 +2,11 @@ package argschema
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math/big"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
-	"github.com/mcpaudit/mcp-audit/internal/core/violation"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 
@@ -89,19 +85,25 @@ func newMachine(source jsontree.Value, use purpose) (*machine, error) {
 // meter charges for each use of s, through the one hook that the library calls
 // before it descends. The charge covers the subschemas that fail before their own hook.
 func (m *machine) meter(s node) {
-	cost, asserted, listed := 1+len(inPlace(s)), s.Format, takeEnum(s)
+	cost, name, checks := 1+len(inPlace(s)), "", m.takeComparisons(s)
+	if s.Format != nil {
+		name, checks = s.Format.Name, append(checks, s.Format.Validate)
+	}
 	m.weight += cost
-	s.Format = &jsonschema.Format{Validate: func(value any) error {
-		if m.steps -= cost + width(value); m.steps < 0 {
-			panic(abort("it takes more steps than arguments of this size may"))
+	s.Format = &jsonschema.Format{Name: name, Validate: func(value any) error {
+		m.spend(cost + width(value))
+		for _, check := range checks {
+			if err := check(value); err != nil {
+				return err
+			}
 		}
-		if err := listed(value); err != nil || asserted == nil {
-			return err
-		}
-		return asserted.Validate(value)
+		return nil
 	}}
-	if asserted != nil {
-		s.Format.Name = asserted.Name
+}
+
+func (m *machine) spend(steps int) {
+	if m.steps -= steps; m.steps < 0 {
+		panic(abort("it takes more steps than arguments of this size may"))
 	}
 }
 
@@ -115,43 +117,6 @@ func width(value any) int {
 		return len(value) / bytesPerStep
 	}
 	return 0
-}
-
-// takeEnum takes over an enum of scalars, which the library would search in full
-// for each value, at no charge.
-func takeEnum(s node) (check func(value any) error) {
-	check = func(any) error { return nil }
-	if s.Enum == nil {
-		return check
-	}
-	set := map[any]bool{}
-	for _, value := range s.Enum.Values {
-		key, scalar := scalarKey(value)
-		if !scalar {
-			return check
-		}
-		set[key] = true
-	}
-	mismatch := violation.Kind{ErrorKind: &kind.Enum{Want: s.Enum.Values}}
-	s.Enum = nil
-	return func(value any) error {
-		if key, scalar := scalarKey(value); !scalar || !set[key] {
-			return mismatch
-		}
-		return nil
-	}
-}
-
-// scalarKey returns a map key that equal scalars share, such as 1 and 1.0.
-func scalarKey(value any) (key any, scalar bool) {
-	switch value := value.(type) {
-	case map[string]any, []any:
-		return nil, false
-	case json.Number:
-		exact, _ := new(big.Rat).SetString(string(value))
-		return json.Number(exact.RatString()), true
-	}
-	return value, true
 }
 
 // guard runs one use of the machine, and turns its abandonment into an error.

@@ -57,6 +57,8 @@ func TestValidate(t *testing.T) {
 		{`{"items":{"minimum":1}}`, "[" + strings.Repeat("1,", 500_000) + "0]", "too large to tell where"},
 		{`{"items":{"enum":[1.0,"2",null]}}`, `[1,"2",null]`, ""},
 		{`{"enum":[1,"2"]}`, `2`, `must be one of 1, "2"`},
+		{`{"uniqueItems":true}`, `[1,"1",[1],{"a":1},{"a":"1"},null,[],[[]],[[],[]],[[[]]],true,"true"]`, ""},
+		{`{"uniqueItems":true}`, `[{"a":1e21,"b":[]},{"b":[],"a":1000000000000000000000}]`, "must not repeat"},
 		{`{"enum":[[1]]}`, `[1.0]`, ""},
 		{`{"not":{"enum":[1]}}`, `1.0`, "forbids"},
 		{`{` + draft7 + `"$ref":"#/definitions/x","const":"y","definitions":{"x":{}}}`, `"x"`, ""},
