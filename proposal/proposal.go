@@ -105,7 +105,7 @@ func (p *Proposal) PayloadDigest() canonical.Digest { return p.digest }
 
 // Binding returns the value that consent to exactly this call must carry.
 func (p *Proposal) Binding() Binding {
-	f, form := p.fields(), make([]byte, 0, 512)
+	f, form := p.fields(), make([]byte, 0, 320)
 	form = jsontree.AppendString(append(form, `{"audience":`...), f.Audience)
 	form = jsontree.AppendString(append(form, `,"capability_name":`...), f.CapabilityName)
 	form = hex.AppendEncode(append(form, `,"payload_digest":"`...), p.digest[:])

@@ -3,6 +3,7 @@ package testkit
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,11 +16,19 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 )
 
+// root is found before any test can leave its package's directory.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "cmd", "mcp-audit", "main.go")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Repo returns a path in this checkout.
-func Repo(parts ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, parts...)...)
-}
+func Repo(parts ...string) string { return filepath.Join(append([]string{root}, parts...)...) }
 
 // Shared returns a path in the folder beside the checkout that holds other
 // people's recordings, schemas and vectors. Without it the test is skipped, or
@@ -96,6 +105,7 @@ var binary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer unlock()
+	watchSources()
 	build := exec.Command("go", "build", "-o", path, "./cmd/mcp-audit")
 	build.Dir = Repo()
 	if out, err := build.CombinedOutput(); err != nil {
@@ -103,3 +113,16 @@ var binary = sync.OnceValues(func() (string, error) {
 	}
 	return path, nil
 })
+
+// watchSources looks at the program's source, so that go test does not reuse a
+// cached result once that has changed.
+func watchSources() {
+	for _, dir := range []string{"audit", "canonical", "cmd", "contract", "internal", "proposal"} {
+		_ = filepath.WalkDir(Repo(dir), func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "node_modules" {
+				return fs.SkipDir
+			}
+			return err
+		})
+	}
+}

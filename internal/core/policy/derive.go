@@ -10,7 +10,7 @@ import (
 // With returns a copy of p, id included, that has these capabilities instead.
 func (p *Policy) With(capabilities []*Capability) *Policy {
 	next := *p
-	next.Capabilities, next.byName, next.templates = nil, nil, uritemplate.Index{}
+	next.Capabilities, next.byName, next.templates = nil, index{}, uritemplate.Index{}
 	for _, c := range capabilities {
 		next.Add(c)
 	}

@@ -51,9 +51,11 @@ type Policy struct {
 	// Capabilities are in the order of the document. Use Add to extend them.
 	Capabilities []*Capability
 
-	byName    map[capabilityKey]*Capability
+	byName    index
 	templates uritemplate.Index
 }
+
+type index struct{ tools, resources, prompts map[string]*Capability }
 
 // Sealed is the type under contract.Contract, which has none of its access.
 type Sealed struct{ policy *Policy }
@@ -69,25 +71,27 @@ func Of[C ~struct{ policy *Policy }](c *C) *Policy {
 	return Sealed(*c).policy
 }
 
-type capabilityKey struct {
-	primitive mcp.Primitive
-	name      string
-}
-
-func keyOf(primitive mcp.Primitive, name string) capabilityKey {
-	if primitive == mcp.Resource {
-		name = uritemplate.Normalize(name)
+// slot returns where the capability with this primitive and name is filed.
+func (p *Policy) slot(primitive mcp.Primitive, name string) (names *map[string]*Capability, key string) {
+	switch {
+	case primitive == mcp.Tool:
+		return &p.byName.tools, name
+	case primitive == mcp.Prompt:
+		return &p.byName.prompts, name
+	case p.Format == 1:
+		return &p.byName.resources, name
 	}
-	return capabilityKey{primitive, name}
+	return &p.byName.resources, uritemplate.Normalize(name)
 }
 
 // Add appends a capability whose primitive and name are new.
 func (p *Policy) Add(c *Capability) {
-	if p.byName == nil {
-		p.byName = map[capabilityKey]*Capability{}
+	names, key := p.slot(c.Primitive, c.Name)
+	if *names == nil {
+		*names = map[string]*Capability{}
 	}
+	(*names)[key] = c
 	p.Capabilities = append(p.Capabilities, c)
-	p.byName[keyOf(c.Primitive, c.Name)] = c
 	if c.Template != nil {
 		p.templates.Add(c.Template)
 	}
@@ -96,10 +100,11 @@ func (p *Policy) Add(c *Capability) {
 // Named returns the capability with this primitive and name, or nil. It takes a
 // template's text as a name, and matches nothing against it.
 func (p *Policy) Named(primitive mcp.Primitive, name string) *Capability {
-	if p.Format == 1 {
-		return p.byName[capabilityKey{primitive, name}]
+	if primitive == "" {
+		return nil
 	}
-	return p.byName[keyOf(primitive, name)]
+	names, key := p.slot(primitive, name)
+	return (*names)[key]
 }
 
 // Lookup returns the capability that a call is judged by, or nil. One of the
