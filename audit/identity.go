@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/core/weburl"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -78,14 +78,12 @@ func (j *judge) subject() string {
 	return "the " + string(j.capability.Primitive) + " " + plain.Quote(j.capability.Name)
 }
 
-var unlisted = canonical.Sum([]byte("null"))
-
 func (j *judge) checkDrift() string {
 	live, frozen := j.call.DefinitionDigest, j.capability.Definition
 	switch {
 	case live == nil || frozen == nil || *live == frozen.Pin():
 		return ""
-	case *live == unlisted:
+	case *live == policy.UnlistedPin:
 		return "the server no longer lists " + j.subject()
 	}
 	return fmt.Sprintf("the server's definition of %s has changed: its pin is %.12s, but the contract froze %.12s", j.subject(), live, frozen.Pin())

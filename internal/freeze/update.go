@@ -133,19 +133,11 @@ func (u *updater) addSelectors(m Match, old, now jsontree.Value) {
 		switch {
 		case len(added.List) == 0 || !u.adopt(m.Key(), kind, added):
 		case list.Exists():
-			u.edit.extend(list, quoteEach(added.List))
+			u.edit.extend(list, jsontree.QuoteEach(added.List))
 		default:
 			u.edit.insertAfter(m.Document.Get("effect"), kind.field, jsontree.QuoteAll(added.List))
 		}
 	}
-}
-
-func quoteEach(values []string) []string {
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = jsontree.Quote(value)
-	}
-	return quoted
 }
 
 func (u *updater) addLacking(add bool) {

@@ -38,7 +38,7 @@ func compare(changes []Change, pointer string, before, after jsontree.Value) []C
 	case Equal(before, after):
 		return changes
 	case before.Kind() == jsontree.Array && after.Kind() == jsontree.Array && (before.DeeperThan(1).Exists() || after.DeeperThan(1).Exists()):
-		return compareElements(changes, pointer, elements(before), elements(after))
+		return compareElements(changes, pointer, before.List(), after.List())
 	}
 	return append(changes, Change{pointer, before, after})
 }
@@ -58,14 +58,6 @@ func compareElements(changes []Change, pointer string, before, after []jsontree.
 // Equal reports whether a and b are both absent or have one canonical form.
 func Equal(a, b jsontree.Value) bool {
 	return a.Kind() == b.Kind() && (!a.Exists() || a.Canonical() == b.Canonical())
-}
-
-func elements(array jsontree.Value) []jsontree.Value {
-	values := make([]jsontree.Value, 0, array.Len())
-	for _, element := range array.Elements() {
-		values = append(values, element)
-	}
-	return values
 }
 
 func at(values []jsontree.Value, i int) jsontree.Value {

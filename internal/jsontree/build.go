@@ -53,6 +53,15 @@ func QuoteAll(values []string) string {
 	return string(append(out, ']'))
 }
 
+// QuoteEach returns each value as a JSON string.
+func QuoteEach(values []string) []string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = Quote(value)
+	}
+	return quoted
+}
+
 // Generic returns v as the maps, slices and json.Numbers that a JSON Schema
 // validator takes. An object under one of the hollow keys comes out empty.
 func (v Value) Generic(hollow ...string) any {

@@ -199,6 +199,14 @@ func (v Value) Len() int {
 // Size counts v and every key and value in it, at any depth.
 func (v Value) Size() int { return int(v.node().next - v.at) }
 
+// List returns the elements of an array.
+func (v Value) List() (elements []Value) {
+	for _, element := range v.Elements() {
+		elements = append(elements, element)
+	}
+	return elements
+}
+
 // Strings returns Str of each element of an array. It is nil only when v is no
 // array, so an empty list and a missing one differ.
 func (v Value) Strings() []string {

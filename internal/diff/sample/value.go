@@ -93,7 +93,7 @@ func (s Schemas) listed() []jsontree.Value {
 	}
 	var common []jsontree.Value
 	for i, enum := range s.values("enum") {
-		values := elements(enum)
+		values := enum.List()
 		if i > 0 {
 			values = slices.DeleteFunc(values, func(v jsontree.Value) bool {
 				return !slices.ContainsFunc(common, func(other jsontree.Value) bool { return jsondiff.Equal(v, other) })
@@ -108,16 +108,9 @@ func (s Schemas) listed() []jsontree.Value {
 func (s Schemas) hints() []jsontree.Value {
 	hints := s.values("default")
 	for _, examples := range s.values("examples") {
-		hints = append(hints, elements(examples)...)
+		hints = append(hints, examples.List()...)
 	}
 	return hints
-}
-
-func elements(array jsontree.Value) (all []jsontree.Value) {
-	for _, element := range array.Elements() {
-		all = append(all, element)
-	}
-	return all
 }
 
 // kind picks among the types that all schemas allow, favouring one that their

@@ -198,11 +198,3 @@ func (s *scene) tryAt(sel selector.Selector, values []string) {
 		}
 	}
 }
-
-func quoted(texts []string) []string {
-	values := make([]string, len(texts))
-	for i, text := range texts {
-		values[i] = jsontree.Quote(text)
-	}
-	return values
-}

@@ -54,7 +54,7 @@ func PathArgument(sel selector.Selector) Aim {
 // URLArgument aims at an argument that is no longer checked as a URL.
 func URLArgument(sel selector.Selector) Aim {
 	return Aim{check: audit.DenyURL, vary: func(s *scene) {
-		s.tryAt(sel, quoted([]string{outsideURL, sample.Word}))
+		s.tryAt(sel, jsontree.QuoteEach([]string{outsideURL, sample.Word}))
 		s.asItIs()
 	}}
 }
@@ -63,7 +63,7 @@ func URLArgument(sel selector.Selector) Aim {
 func Host(host hostrule.Host) Aim {
 	return Aim{check: audit.DenyURL, vary: func(s *scene) {
 		for _, sel := range s.now.URLArguments {
-			s.tryAt(sel, quoted(urlsAt(host)))
+			s.tryAt(sel, jsontree.QuoteEach(urlsAt(host)))
 		}
 	}}
 }
@@ -89,7 +89,7 @@ func (s *scene) varyPaths() {
 
 func (s *scene) tryPaths(selectors selector.List, paths []string) {
 	for _, sel := range selectors {
-		s.tryAt(sel, quoted(paths))
+		s.tryAt(sel, jsontree.QuoteEach(paths))
 	}
 }
 
