@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -30,7 +29,7 @@ func sourceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "url", Usage: "ask the Streamable HTTP server at `URL`"},
 		&cli.StringSliceFlag{Name: "header", Usage: "send `\"Name: value\"` to --url; may repeat"},
 		&cli.StringFlag{Name: "config", TakesFile: true, Usage: "start or ask the servers in a host's config `FILE`"},
-		&cli.DurationFlag{Name: "timeout", Value: 20 * time.Second, Usage: "wait this `DURATION` for each answer, such as 45s"},
+		&cli.StringFlag{Name: "timeout", Value: "20s", Usage: "wait this `DURATION` for each answer, such as 45s"},
 		&cli.StringFlag{Name: "protocol-version", Usage: "ask a live server in this MCP `REVISION` (default: the newest that it and the contract have)"},
 	}
 }
@@ -49,14 +48,13 @@ func checkSourceFlags(cmd *cli.Command) error {
 		return usageError(cmd, "name exactly one source: %s", sourceUsage)
 	case cmd.IsSet("header") && !cmd.IsSet("url"):
 		return usageError(cmd, "--header needs --url")
-	case cmd.Duration("timeout") <= 0:
-		return usageError(cmd, "--timeout must be positive")
 	case revision != "" && !slices.Contains(mcp.Revisions, revision):
 		return usageError(cmd, "--protocol-version must be one of %s", plain.List(mcp.Revisions))
 	case revision != "" && cmd.IsSet("from"):
 		return usageError(cmd, "--protocol-version is for a live server, not for --from")
 	}
-	return nil
+	_, err := durationFlag(cmd, "timeout")
+	return err
 }
 
 // loneSource is the source of a command without --config.
@@ -129,8 +127,9 @@ func readerOf(cmd *cli.Command, from *source.Source, id string) freeze.Reader {
 		if !cmd.IsSet("from") && isTerminal(os.Stderr) {
 			printNotes("", fmt.Sprintf("asking %s…", cmp.Or(id, "the server")))
 		}
+		timeout, _ := durationFlag(cmd, "timeout") // checked with the other flags
 		return from.Read(ctx, mcpclient.Options{
-			Revision: cmp.Or(cmd.String("protocol-version"), revision), Timeout: cmd.Duration("timeout"), Version: version(),
+			Revision: cmp.Or(cmd.String("protocol-version"), revision), Timeout: timeout, Version: version(),
 		})
 	}
 }
