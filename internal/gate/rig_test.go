@@ -59,7 +59,10 @@ func newRig(t *testing.T, members string, opts Options) *rig {
 	if opts.Log, err = decisionlog.Open(r.logFile, "urn:test"); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { opts.Log.Close() })
+	t.Cleanup(func() {
+		opts.Log.Close()
+		replays(t, text, r.logFile)
+	})
 	if opts.State == nil {
 		opts.State = state.Memory()
 	}
@@ -73,6 +76,17 @@ func newRig(t *testing.T, members string, opts Options) *rig {
 	r.serve(`"tools":[` + echoTool + `]`)
 	r.shakeHands(`{}`)
 	return r
+}
+
+// replays holds every test's log to its own contract: no verdict may change,
+// however consent was given. A process for each input would stall the fuzzer.
+func replays(t *testing.T, contract, log string) {
+	if strings.HasPrefix(t.Name(), "Fuzz") || !strings.Contains(testkit.ReadFile(t, log), string(decisionlog.TypeDecision)) {
+		return
+	}
+	dir := filepath.Dir(log)
+	testkit.WriteFile(t, dir, "contract.json", contract)
+	testkit.Run(t, dir, 0, "replay", "-c", "contract.json", "log")
 }
 
 func (r *rig) shakeHands(capabilities string) {
