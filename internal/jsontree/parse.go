@@ -70,6 +70,9 @@ func (p *parser) failAt(at int32, offset int, format string, args ...any) bool {
 }
 
 func (p *parser) expected(at int32, what string) bool {
+	if strings.TrimSpace(p.text) == "" {
+		return p.failAt(at, 0, "not JSON: the text is empty")
+	}
 	if p.pos == len(p.text) {
 		return p.failAt(at, p.pos, "not JSON: the text is cut off where %s should be", what)
 	}

@@ -16,7 +16,7 @@ func TestFaultsNamePlaceAndCause(t *testing.T) {
 		many += fmt.Sprintf(`"k%d":0,`, i)
 	}
 	for text, want := range map[string]string{
-		``:                            `1:1: not JSON: the text is cut off`,
+		``:                            `1:1: not JSON: the text is empty`,
 		"{\n  \"a\": 1, // why\n}":    `2:11: not JSON: expected a key in double quotes, found a comment`,
 		"{\"a\": [1,\n 2,\n]}":        `2:3: /a: not JSON: a trailing comma`,
 		`{"a":{"b":[0,tr`:             `1:16: /a/b/1: not JSON: the text is cut off`,
