@@ -6,9 +6,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/unicode/norm"
-
-	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
 // Glob is one entry of deny or ask.
@@ -25,19 +22,19 @@ type Glob struct {
 
 // ParseGlob reads a doublestar glob, and refuses one that could never match.
 func ParseGlob(text string) (Glob, error) {
-	folded := fold(text)
-	separated := slashes(folded)
-	switch {
-	case strings.HasPrefix(text, "~"):
-		return Glob{}, errors.New(`a glob cannot start with "~", which is never expanded; write "**/" or the full path`)
-	case strings.HasSuffix(separated, "/"):
-		return Glob{}, errors.New(`a glob cannot end in "/"; a match covers everything below it anyway`)
-	case hasDotSegment(folded), strings.HasPrefix(separated, "./"):
-		return Glob{}, errors.New(`a glob cannot have a ".", ".." or empty component: it is matched against cleaned paths`)
+	if err := checkGlob(text); err != nil {
+		return Glob{}, err
 	}
-	glob := Glob{Text: text, Whole: IsAbsolute(text) || strings.HasPrefix(text, "**"), literal: longestLiteral(folded)}
+	folded, fully := fold(text), foldFully(text)
+	glob := Glob{Text: text, Whole: IsAbsolute(text) || strings.HasPrefix(text, "**")}
 	// A backslash may be meant as an escape or as a separator, so both count.
-	for _, pattern := range slices.Compact([]string{folded, separated}) {
+	spellings := []string{folded, slashes(folded)}
+	if fully == folded {
+		glob.literal = longestLiteral(folded)
+	} else {
+		spellings = append(spellings, fully, slashes(fully))
+	}
+	for _, pattern := range slices.Compact(spellings) {
 		if rest, starred := strings.CutPrefix(pattern, "**"); starred && rest != "" && rest[0] != '/' {
 			pattern = "**/*" + rest // doublestar would read "**.pem" as "*.pem", which matches no whole path
 		}
@@ -57,12 +54,6 @@ func ParseGlob(text string) (Glob, error) {
 	return glob, nil
 }
 
-func hasDotSegment(glob string) bool {
-	return slices.ContainsFunc(strings.Split(strings.TrimLeft(glob, "/"), "/"), func(segment string) bool {
-		return segment == "" || segment == "." || segment == ".."
-	})
-}
-
 func longestLiteral(pattern string) (longest string) {
 	if i := strings.IndexAny(pattern, `[{\`); i >= 0 {
 		pattern = pattern[:i]
@@ -75,9 +66,6 @@ func longestLiteral(pattern string) (longest string) {
 	return longest
 }
 
-// fold drops what macOS and Windows ignore in a name: case, and how an accent is encoded.
-func fold(s string) string { return plain.Fold(norm.NFC.String(s)) }
-
 // matches reports whether the glob matches a folded path or a directory above it.
 func (g *Glob) matches(folded string) bool {
 	return strings.Contains(folded, g.literal) && slices.ContainsFunc(g.patterns, func(pattern string) bool {
@@ -85,13 +73,27 @@ func (g *Glob) matches(folded string) bool {
 	})
 }
 
-// firstMatch returns the first glob that covers target, given the roots that
-// relative globs start at.
-func firstMatch(globs []Glob, target place, roots []place) *Glob {
-	if len(globs) == 0 {
-		return nil
+// firstMatch returns the first glob that covers one of the targets, given the
+// roots that relative globs start at.
+func firstMatch(globs []Glob, roots []place, targets ...place) *Glob {
+	for _, target := range targets {
+		if len(globs) == 0 || target == (place{}) {
+			continue
+		}
+		if g := firstFoldedMatch(globs, roots, target, fold); g != nil {
+			return g
+		}
+		if !target.isASCII() || slices.ContainsFunc(roots, func(root place) bool { return !root.isASCII() }) {
+			if g := firstFoldedMatch(globs, roots, target, foldFully); g != nil {
+				return g
+			}
+		}
 	}
-	target = target.folded()
+	return nil
+}
+
+func firstFoldedMatch(globs []Glob, roots []place, target place, folding func(string) string) *Glob {
+	target = target.folded(folding)
 	whole := target.String()
 	// To "**/*" or "**/.*", the slash or dots that a path starts with are no component.
 	components := strings.TrimPrefix(whole, "/")
@@ -100,7 +102,7 @@ func firstMatch(globs []Glob, target place, roots []place) *Glob {
 	}
 	relative := make([]string, 0, 4)
 	for _, root := range roots {
-		if rest, inside := target.below(root.folded()); inside && rest != "" {
+		if rest, inside := target.below(root.folded(folding)); inside && rest != "" {
 			relative = append(relative, rest)
 		}
 	}
@@ -117,5 +119,3 @@ func firstMatch(globs []Glob, target place, roots []place) *Glob {
 	}
 	return nil
 }
-
-func (p place) folded() place { return place{fold(p.volume), fold(p.path)} }

@@ -53,7 +53,7 @@ func (g *Glob) segments() ([]string, bool) {
 	for len(segments) > 1 && segments[len(segments)-1] == "**" {
 		segments = segments[:len(segments)-1]
 	}
-	return segments, !strings.ContainsAny(g.Text, `{[\`)
+	return segments, !strings.ContainsAny(g.Text, `{[\`) && !foldsTwoWays(g.Text)
 }
 
 // Covers reports whether g is sure to match all that other does, where both
@@ -96,7 +96,7 @@ func (g *Glob) MayMatchIn(root, start string) bool {
 	pattern, plain := g.segments()
 	family := FamilyOf(root)
 	switch {
-	case !plain:
+	case !plain || foldsTwoWays(root) || foldsTwoWays(start):
 		return true
 	case g.Whole && (family != POSIX || !strings.HasPrefix(g.Text, "/") || isShare(g.Text)):
 		return true
@@ -123,6 +123,6 @@ func (g *Glob) MayMatchIn(root, start string) bool {
 
 func components(directory string) []string {
 	p, _ := backslashSeparates.locate(directory, unknownDirectory) // FamilyOf has vouched for it
-	names := strings.Split(p.folded().String(), "/")
+	names := strings.Split(p.folded(fold).String(), "/")
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "." })
 }

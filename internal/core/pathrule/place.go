@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,7 +16,8 @@ var (
 	errControl       = errors.New("holds a control character")
 	errExpanded      = errors.New("starts with ~, $ or white space, which a server may expand or trim")
 	errURI           = errors.New("is a URI, and only file: URIs count as paths")
-	errFileURI       = errors.New("is a file: URI, but not just an absolute path: it has a host, query, fragment, bad escape or no leading slash")
+	errFileURI       = errors.New("is a file: URI, but not just an absolute path: it has a host, query, fragment, bad escape, | for a colon or no leading slash")
+	errURIClimbs     = errors.New(`is a file: URI with a ".." segment, which URL parsers and file systems resolve differently`)
 	errDriveRelative = errors.New("is relative to a drive's current directory")
 	errWindowsName   = errors.New("has a component that holds ':' or ends in a space or dot, which Windows reads as another name")
 	errShare         = errors.New("names no network share, or climbs out of it")
@@ -29,6 +31,9 @@ func pathText(text string) (string, error) {
 		if !ok || host != "" && !strings.EqualFold(host, "localhost") || strings.ContainsAny(text, "?#") || !IsAbsolute(decoded) {
 			return "", errFileURI
 		}
+		if slices.Contains(strings.Split(slashes(decoded), "/"), "..") {
+			return "", errURIClimbs
+		}
 		text = decoded
 	}
 	first, _ := utf8.DecodeRuneInString(text)
@@ -37,7 +42,7 @@ func pathText(text string) (string, error) {
 		return "", errEmpty
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return "", errControl
-	case first == '~' || first == '$' || unicode.IsSpace(first) || first == '\uFEFF':
+	case first == '~' || first == '$' || isBlank(first):
 		return "", errExpanded
 	case hasDrive(text) && (len(text) == 2 || !isSeparator(text[2])):
 		return "", errDriveRelative
@@ -47,10 +52,18 @@ func pathText(text string) (string, error) {
 	return text, nil
 }
 
-// Shown returns an argument for a message. Of a URL, whose credentials and query
-// may be secret, that is only the scheme.
+// Shown returns an argument for a message, without what may be secret in a URL:
+// credentials, a query or a fragment. Of one that is no path, only the scheme is left.
 func Shown(argument string) string {
-	if scheme, _, _ := strings.Cut(argument, "://"); hasScheme(argument) && !isFileURI(argument) && !hasDrive(argument) {
+	scheme, _, _ := strings.Cut(argument, "://")
+	if isFileURI(argument) {
+		if host, _, _ := splitFileURI(argument); strings.Contains(host, "@") {
+			return scheme + "://…"
+		}
+		if end := strings.IndexAny(argument, "?#"); end >= 0 {
+			return argument[:end+1] + "…"
+		}
+	} else if hasScheme(argument) && !hasDrive(argument) {
 		return scheme + "://…"
 	}
 	return argument
@@ -68,7 +81,10 @@ func splitFileURI(uri string) (host, decoded string, ok bool) {
 	if strings.HasPrefix(decoded, "/") && hasDrive(decoded[1:]) {
 		decoded = decoded[1:]
 	}
-	return host, decoded, err == nil && utf8.ValidString(decoded)
+	// URL parsers read "C|" as a drive, and others as a name.
+	start := strings.TrimLeft(slashes(host+decoded), "/")
+	oldDrive := len(start) >= 2 && isLetter(start[0]) && start[1] == '|'
+	return host, decoded, err == nil && utf8.ValidString(decoded) && !oldDrive
 }
 
 func hasScheme(text string) bool {
@@ -76,6 +92,10 @@ func hasScheme(text string) bool {
 	return found && scheme != "" && isLetter(scheme[0]) && !strings.ContainsAny(scheme, `/\`)
 }
 
+// Trimmed returns an argument as a server that trims white space has it.
+func Trimmed(argument string) string { return strings.TrimRightFunc(argument, isBlank) }
+
+func isBlank(r rune) bool     { return unicode.IsSpace(r) || r == '\uFEFF' }
 func isLetter(c byte) bool    { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isSeparator(c byte) bool { return c == '/' || c == '\\' }
 func hasDrive(s string) bool  { return len(s) >= 2 && isLetter(s[0]) && s[1] == ':' }
@@ -128,42 +148,6 @@ func (how reading) resolve(text string, from place) (place, error) {
 		return place{}, errNoBase
 	}
 	return place{path: path.Clean(from.path + "/" + text)}, nil
-}
-
-func sharePlace(text string) (place, error) {
-	parts := strings.SplitN(text[2:], "/", 3)
-	if len(parts) < 2 || !windowsName(parts[0]) || !windowsName(parts[1]) || parts[0] == "?" {
-		return place{}, errShare
-	}
-	volume := "//" + parts[0] + "/" + parts[1]
-	// Windows stops ".." at the share and others do not, so we cannot say where it leads.
-	if climbs(path.Clean("./" + text[len(volume):])) {
-		return place{}, errShare
-	}
-	return windowsPlace(volume, text[len(volume):])
-}
-
-func windowsPlace(volume, rest string) (place, error) {
-	rest = slashes(rest)
-	for name := range strings.SplitSeq(rest, "/") {
-		if name != "" && name != "." && name != ".." && !windowsName(name) {
-			return place{}, errWindowsName
-		}
-	}
-	return place{volume: strings.Map(windowsCase, volume), path: strings.Map(windowsCase, path.Clean("/"+rest))}, nil
-}
-
-func windowsName(name string) bool {
-	return name != "" && !strings.Contains(name, ":") && !strings.HasSuffix(name, " ") && !strings.HasSuffix(name, ".")
-}
-
-// windowsCase joins only true pairs of letters: NTFS keeps the Kelvin sign apart
-// from k, and a look-alike of a root must not count as inside it.
-func windowsCase(r rune) rune {
-	if lower := unicode.ToLower(r); unicode.ToUpper(lower) == r {
-		return lower
-	}
-	return r
 }
 
 func climbs(cleaned string) bool { return cleaned == ".." || strings.HasPrefix(cleaned, "../") }

@@ -62,6 +62,11 @@ func CheckDirectory(text string) error {
 // Judge applies the rules to one argument, and to where Links says that it leads.
 func (r *Rules) Judge(argument string, facts Facts) Finding {
 	finding := r.judgeText(argument, facts)
+	if trimmed := Trimmed(argument); trimmed != argument {
+		if other := r.judgeText(trimmed, facts); other.Outcome > finding.Outcome {
+			finding = Finding{Outcome: other.Outcome, Reason: other.Reason + " where white space is trimmed"}
+		}
+	}
 	if link, linked := facts.Links[argument]; linked {
 		if other := r.judgeText(link, facts); other.Outcome > finding.Outcome {
 			other.Link = link
@@ -100,14 +105,18 @@ func (r *Rules) judgeReading(how reading, text string, facts Facts) Finding {
 	if err != nil {
 		return Finding{Outcome: Deny, Reason: err.Error()}
 	}
-	if glob := at.match(r.Deny, target); glob != nil {
+	targets := at.onEachSystem(how, text, target)
+	if glob := firstMatch(r.Deny, at.roots, targets[:]...); glob != nil {
 		return denied(glob)
 	}
 	inside := insideAny(target, at.roots[:len(r.Roots)])
 	if !inside && !r.AskOutside {
 		return Finding{Outcome: Deny, Reason: r.outside(target, at)}
 	}
-	if glob := at.match(r.Ask, target); glob != nil {
+	if hidesName(target, at.roots[:len(r.Roots)]) {
+		return Finding{Outcome: Deny, Reason: "has a component like NAME~1, which Windows may read as another name; write that in full"}
+	}
+	if glob := firstMatch(r.Ask, at.roots, targets[:]...); glob != nil {
 		return Finding{Outcome: Ask, Reason: "matches the ask glob " + plain.Quote(glob.Text)}
 	}
 	if inside || at.granted(how, target, facts.GrantedRoots) {
@@ -138,20 +147,25 @@ func (r *Rules) DeniedResource(uri string, facts Facts) Finding {
 	}
 	host, decoded, ok := splitFileURI(uri)
 	at, err := r.layout(backslashSeparates, facts.ProjectRoot)
+	unclear := Finding{Outcome: Deny, Reason: "cannot be compared with the deny globs"}
 	if !ok || err != nil || strings.ContainsFunc(decoded, unicode.IsControl) {
-		return Finding{Outcome: Deny, Reason: "cannot be compared with the deny globs"}
+		return unclear
 	}
 	if at.base == (place{}) {
 		at.base = at.project
 	}
 	// Many servers just cut "file://" off, which makes a host the first component.
-	for _, text := range slices.Compact([]string{decoded, host + decoded}) {
+	for _, text := range slices.Compact([]string{decoded, host + decoded, Trimmed(host + decoded), Trimmed(decoded)}) {
 		target, err := backslashSeparates.resolve(cmp.Or(text, "."), at.base)
 		if err != nil {
 			return Finding{Outcome: Deny, Reason: err.Error()}
 		}
-		if glob := at.match(r.Deny, target); glob != nil {
+		targets := at.onEachSystem(backslashSeparates, text, target)
+		if glob := firstMatch(r.Deny, at.roots, targets[:]...); glob != nil {
 			return denied(glob)
+		}
+		if hidesName(target, at.roots) {
+			return unclear
 		}
 	}
 	return Finding{}
@@ -195,19 +209,19 @@ func (how reading) locate(text string, from place) (place, error) {
 	return how.resolve(text, from)
 }
 
-// match also tries what the target is on the other family of systems, so that
-// under "outside": "ask" another spelling cannot turn a denial into a question.
-func (at layout) match(globs []Glob, target place) *Glob {
-	if glob := firstMatch(globs, target, at.roots); glob != nil {
-		return glob
-	}
+// onEachSystem returns the target, and what it is on the other family of systems
+// if that differs. So under "outside": "ask" no spelling turns a denial into a question.
+func (at layout) onEachSystem(how reading, text string, target place) [2]place {
+	var other place
 	switch {
 	case isShare(target.volume):
-		return firstMatch(globs, place{path: path.Clean(target.String())}, at.roots)
+		other.path = path.Clean(target.String())
 	case target.volume == "" && at.base.volume != "":
-		return firstMatch(globs, place{at.base.volume, target.path}, at.roots)
+		other = place{at.base.volume, target.path}
+	case hasDrive(text) && at.base.volume == "":
+		other, _ = how.resolve("./"+text, at.base) // no place without a base
 	}
-	return nil
+	return [2]place{target, other}
 }
 
 func (at layout) granted(how reading, target place, grants []string) bool {

@@ -30,11 +30,12 @@ func TestJudge(t *testing.T) {
 				Deny: globs(t, "**/.env", "secrets/**", "/srv/app/private", "*.tmp", "**.pem", "**/résumé", "**/{id_rsa,id_ed25519}")},
 			Facts{Links: map[string]string{"out": "/etc", "in": "/srv/app/b", "hid": "/srv/app/.env", "/etc": "/srv/app"}},
 			map[Outcome][]string{
-				Pass: {"/srv/app", ".", "a//b/./c/", "../app/a", "in", "a/x.tmp", "a/secrets/k", ".env.d", "/srv/app/privateer", "FILE://localhost/srv/app/a%20b", "file:/srv/app/a", `a\b`, "a..b", "/../srv/app"},
+				Pass: {"/srv/app", ".", "a//b/./c/", "../app/a", "in", "a/x.tmp", "a/secrets/k", ".env.d", "/srv/app/privateer", "FILE://localhost/srv/app/a%20b", "file:/srv/app/a", `a\b`, "a..b", "/../srv/app", "a ", "git~1", "file:///srv/app/a..b"},
 				Ask:  {"a/DUMP.SQL", "x.sql/y"},
 				Deny: {"", "..", "/srv/app2", "/SRV/app/a", "//srv/app/a", "out", "hid", "/etc", "a/.ENV", ".env/x", "secrets", "ſecrets/k", "x.tmp", "a/b/k.pem",
 					"re\u0301sume\u0301", "a/id_rsa", `a\..\..\x`, `a\b/../../x`, `a\.env`, `\srv\x`, "~", "$HOME", " a", "\u00a0a", "a\x00", "a\n",
-					"file:///srv/app/%2e%2e/x", "file:///srv/app/%00", "file:///srv/app/%ff", "file:///srv/app/%", "file://host/srv/app", "file:a", "file:", "file:///srv/app#x", "https://x/a", "C:/a", "c:a"},
+					"file:///srv/app/%2e%2e/x", "file:///srv/app/%00", "file:///srv/app/%ff", "file:///srv/app/%", "file://host/srv/app", "file:a", "file:", "file:///srv/app#x", "https://x/a", "C:/a", "c:a",
+					".env ", ".. ", ".env\ufeff", "file:///srv/app/a%2fa%2fa/../../../etc", "file:/../../srv/app/a", "file:///etc//../srv/app/a", `file:///srv/app/a%5c..%5cb`},
 			},
 		},
 		"windows": {
@@ -45,6 +46,14 @@ func TestJudge(t *testing.T) {
 				Deny: {`..\x`, `E:\Kit`, `D:\Kit2`, "D:\\\u212Ait\\a", `D:`, `a:stream\b`, `dir\a:stream`, `.env `, `a.\b`, `...`, `PRIVATE\k`, `secrets\k`, `\Kit\a`, "/Kit/a",
 					`\\?\D:\Kit\a`, `\\.\pipe\x`, `\\nas`, `\\nas\x\..\share\docs`, `\\nas\share\..\..\docs`},
 			},
+		},
+		"short names": {
+			Rules{Roots: []string{`C:\Users\RUNNER~1`}, Base: `C:\Users\RUNNER~1`, AskOutside: true}, Facts{},
+			map[Outcome][]string{Pass: {".", "a~", "notes-old~1.txt", `a\~$x.doc`}, Deny: {`GIT~1\config`, "ENV~1", "a/KEYS~12.PEM", `C:\PROGRA~1`}},
+		},
+		"names on macOS": {
+			Rules{Roots: []string{"/", "/maß"}, Base: "/", Deny: globs(t, "**/.ssh", "**/config", "**/straße", "**/gro?e", "keys")}, Facts{},
+			map[Outcome][]string{Pass: {"ß"}, Deny: {".ßh/id", "conﬁg", "con\u200cfig", "STRASSE", "Straße", "große", "/mass/keys", "file:///C|/a"}},
 		},
 		"unknown project root": {
 			Rules{Roots: []string{".", "../lib"}, Base: "src", Deny: globs(t, "**/.env", "secrets")},
@@ -60,7 +69,7 @@ func TestJudge(t *testing.T) {
 			Facts{ProjectRoot: "/home/u/p", GrantedRoots: []string{"/data", "~", "../q"}},
 			map[Outcome][]string{
 				Pass: {"/home/u/p/a", "/data/a", "/home/u/q"}, Outside: {"/data2", "/data/../x", "../r"}, Ask: {"/data/a.sql"},
-				Deny: {"/etc/ssh/k", "//etc/ssh/k", "/HOME/u/p/secrets", "~/a"},
+				Deny: {"/etc/ssh/k", "//etc/ssh/k", "/HOME/u/p/secrets", "~/a", "C:/../secrets/k"},
 			},
 		},
 		"wildcards": {
@@ -86,6 +95,7 @@ func TestDeniedResource(t *testing.T) {
 		"file:///srv/app/a?x=1": Pass, "file:///elsewhere": Pass, "file://notes.txt": Pass, "demo://x/.env": Pass, "file://": Pass,
 		"file:///srv/app/%2Eenv": Deny, "FILE:///x/.env?a": Deny, "file://host/x/.env": Deny, "file://.env": Deny,
 		"file://secrets/k": Deny, "file:///C:/x/.env.": Deny, "file:///x/.env%00": Deny, "file:///x%5C.env": Deny,
+		"file:///x/.env%20": Deny, "file:///C|/x": Deny, "file://C|/x": Deny, "file:///C:/x/ENV~1": Deny,
 	} {
 		if got := rules.DeniedResource(uri, Facts{}); got.Outcome != want {
 			t.Errorf("%s: got %+v", uri, got)
@@ -94,25 +104,37 @@ func TestDeniedResource(t *testing.T) {
 }
 
 func TestGlobsThatCouldNeverMatchAreRefused(t *testing.T) {
-	for _, text := range []string{"", "~/.ssh", "./a", "../a", "a/", "a//b", "[a", "{a,b"} {
+	for _, text := range []string{"", "~/.ssh", "./a", "../a", "a/", "a//b", "[a", "{a,b", "{./a,b}", "{a,{b/,c}}", "{a,~/b}", "{/etc,a}", `\srv\a`} {
 		if _, err := ParseGlob(text); err == nil {
 			t.Errorf("accepted %q", text)
 		}
 	}
+	globs(t, "**/.env{,.*}", "/{a,b}/c", "{**/a,b}", "{a,b}/{c,d}", `\*a`, `\\nas\a`, "[{]a/,b[}]", strings.Repeat("{a,b}", 40))
 }
 
-// FuzzJudge checks an allowed path as a plain POSIX server would resolve it.
+func TestShownHidesWhatMayBeSecret(t *testing.T) {
+	for argument, want := range map[string]string{
+		"/a?b": "/a?b", "file:///a@b": "file:///a@b", "file:///a?token=x": "file:///a?…", "file://u:pw@host/a": "file://…", "s3://u:pw@b": "s3://…",
+	} {
+		if got := Shown(argument); got != want {
+			t.Errorf("%s: got %q, want %q", argument, got, want)
+		}
+	}
+}
+
+// FuzzJudge checks an allowed path as a plain POSIX server would resolve it,
+// which takes a file: URI for a relative path.
 func FuzzJudge(f *testing.F) {
-	for _, seed := range []string{"a/b", "/srv/app/../app/x", `a\b/../..`, "x/.git/config", "//srv/app", "a/k/b/k/c"} {
+	for _, seed := range []string{"a/b", "/srv/app/../app/x", `a\b/../..`, "x/.git/config", "//srv/app", "a/k/b/k/c", "file:///srv/app/a%2fa%2fa%2fa%2fa/../../../../../etc", ".. "} {
 		f.Add(seed)
 	}
 	deny := []string{"**/.env", "**/.git/**", "**/a/**/b/*/c"}
 	rules := Rules{Roots: []string{"/srv/app"}, Base: "/srv/app", Deny: globs(f, deny...)}
 	f.Fuzz(func(t *testing.T, text string) {
-		if rules.Judge(text, Facts{}).Outcome != Pass || isFileURI(text) {
+		if rules.Judge(text, Facts{}).Outcome != Pass {
 			return
 		}
-		for _, spelling := range []string{text, slashes(text)} {
+		for _, spelling := range []string{text, slashes(text), strings.TrimSpace(text)} {
 			target := path.Join("/srv/app", spelling)
 			if path.IsAbs(spelling) {
 				target = path.Clean(spelling)
@@ -120,7 +142,7 @@ func FuzzJudge(f *testing.F) {
 			if !strings.HasPrefix(target+"/", "/srv/app/") {
 				t.Fatalf("%q is allowed, and leads to %s", text, target)
 			}
-			for ; target != "/"; target = path.Dir(target) {
+			for ; target != "/" && !isFileURI(text); target = path.Dir(target) {
 				for _, glob := range deny {
 					if doublestar.MatchUnvalidated(glob, target) {
 						t.Fatalf("%q is allowed, and %s matches %s", text, target, glob)

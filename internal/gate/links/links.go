@@ -87,6 +87,11 @@ func (p *Paths) readings(a *argument, clientRoot string) (paths []string) {
 		}
 	}
 	for _, spelt := range spellings {
+		if trimmed := pathrule.Trimmed(spelt); trimmed != spelt {
+			spellings = append(spellings, trimmed)
+		}
+	}
+	for _, spelt := range spellings {
 		slashed := strings.ReplaceAll(spelt, `\`, "/")
 		for _, reading := range []string{filepath.Clean(spelt), spelt, filepath.Clean(slashed), slashed} {
 			if filepath.IsAbs(reading) && !slices.Contains(paths, reading) {

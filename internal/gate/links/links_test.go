@@ -57,6 +57,7 @@ func TestWherePathsLead(t *testing.T) {
 		"in":                             top + "/root/dir/file",
 		"away/secret":                    top + "/out/deep/secret",
 		`away\secret`:                    top + "/out/deep/secret",
+		"away ":                          top + "/out/deep",
 		"chain/new/file":                 top + "/out/deep/new/file",
 		"dangling":                       top + "/out/new",
 		"away/../x":                      top + "/out/x",

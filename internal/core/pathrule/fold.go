@@ -1,0 +1,41 @@
+package pathrule
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/mcpaudit/mcp-audit/internal/plain"
+)
+
+// fold drops what macOS and Windows ignore in a name: case, and how an accent is encoded.
+func fold(s string) string { return plain.Fold(norm.NFC.String(s)) }
+
+// foldFully also drops what only macOS ignores: APFS reads ß as ss, and HFS+ skips
+// invisible characters. It changes a name's length, so a glob's ? needs fold too.
+func foldFully(s string) string {
+	if isASCII(s) {
+		return fold(s)
+	}
+	return fold(cases.Fold().String(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, s)))
+}
+
+func foldsTwoWays(s string) bool { return fold(s) != foldFully(s) }
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+func (p place) isASCII() bool { return isASCII(p.volume) && isASCII(p.path) }
+
+func (p place) folded(folding func(string) string) place {
+	return place{folding(p.volume), folding(p.path)}
+}
