@@ -41,9 +41,9 @@ func (j *judge) checkNames(defined *argschema.Schema, found *reasons) (misnamed 
 		if defined.Named(name) {
 			continue
 		}
-		spelling, variant := defined.Spelling(name)
+		spelling, variant := defined.OtherSpelling(name)
 		if !variant {
-			spelling, variant = own.Spelling(name)
+			spelling, variant = own.OtherSpelling(name)
 		}
 		if variant && !own.Named(name) {
 			refuse(name, func() string { return "differs only in letter case from " + plain.Quote(spelling) })

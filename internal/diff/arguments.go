@@ -69,14 +69,17 @@ func argumentsWithin(inner, outer *policy.Capability) bool {
 // its own in letter case, so that one which names less, or more, can accept more.
 func namesStayRefused(before, after *policy.Capability) bool {
 	names := func(c *policy.Capability) []string { return slices.Concat(c.Defined().Names(), c.Arguments.Names()) }
-	old, now := names(before), names(after)
-	spelt := func(names []string, name string) bool {
-		return slices.ContainsFunc(names, func(other string) bool { return plain.SameLetters(name, other) })
+	mentioned := func(c *policy.Capability) []string {
+		return slices.Concat(c.Defined().Mentioned(), c.Arguments.Mentioned())
 	}
-	if slices.ContainsFunc(missing(now, old), func(name string) bool { return spelt(old, name) }) {
+	old, now := mentioned(before), names(after)
+	respelt := func(names []string, name string) bool {
+		return slices.ContainsFunc(names, func(other string) bool { return other != name && plain.SameLetters(name, other) })
+	}
+	if slices.ContainsFunc(missing(now, names(before)), func(name string) bool { return respelt(old, name) }) {
 		return false
 	}
-	return closed(after) || !slices.ContainsFunc(old, func(name string) bool { return !spelt(now, name) })
+	return closed(after) || !slices.ContainsFunc(missing(old, mentioned(after)), func(name string) bool { return !respelt(now, name) })
 }
 
 // closed reports whether a capability is sure to refuse each top-level argument

@@ -68,7 +68,7 @@ func (l *linter) globs(paths jsontree.Value) {
 	for _, key := range []string{"deny", "ask"} {
 		for _, glob := range paths.Get(key).Elements() {
 			switch text := glob.Str(); {
-			case strings.HasPrefix(text, "$"), strings.HasPrefix(text, "{/"):
+			case strings.HasPrefix(text, "$"):
 				l.warn(glob, "this glob is matched as it stands, against the path below a root; write out the full path")
 			case strings.ContainsAny(text[:1], ".*") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "/"):
 				l.warn(glob, "this glob matches only directly below a root; for any depth, write %s", plain.Quote("**/"+text))
@@ -76,6 +76,9 @@ func (l *linter) globs(paths jsontree.Value) {
 		}
 	}
 }
+
+// annotations are the keywords that nobody writes to restrict.
+var annotations = []string{"definitions", "title", "description", "default", "examples"}
 
 // idleKeywords warns of what a valid schema of the host's does not enforce.
 func (l *linter) idleKeywords(schema *argschema.Schema) {
@@ -86,6 +89,13 @@ func (l *linter) idleKeywords(schema *argschema.Schema) {
 		}
 		if branch.Exists() && !object.Get("if").Exists() {
 			l.warn(branch.Key(), `this restricts nothing without "if"`)
+		}
+		if schema.Draft() < 2019 && object.Get("$ref").Exists() {
+			for keyword, value := range object.Members() {
+				if !strings.HasPrefix(keyword, "$") && !slices.Contains(annotations, keyword) {
+					l.warn(value.Key(), `this restricts nothing beside "$ref" in this draft of JSON Schema; put both in an allOf`)
+				}
+			}
 		}
 	})
 }

@@ -2,6 +2,7 @@ package argschema
 
 import (
 	"errors"
+	"math"
 	"net/url"
 	"strings"
 
@@ -37,7 +38,8 @@ func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(nil) // the default reads files
 	compiler.UseRegexpEngine(m.compilePattern)
-	if err := compiler.AddResource(location, source.Generic()); err != nil {
+	// Ids and pins are of the canonical form, so 0.3 and 0.29999999999999999 must decide alike.
+	if err := compiler.AddResource(location, jsontree.Reparse(source.Canonical()).Generic()); err != nil {
 		return nil, compileError(source, err)
 	}
 	for _, entry := range entries {
@@ -60,11 +62,35 @@ func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 		if s.Ref != nil && s.DraftVersion < 2019 {
 			s.Const = nil // these drafts ignore all beside a $ref, and the library overlooks this one
 		}
+		mendCounts(s, source)
 	}
 	if hasCycle(nodes) {
 		return nil, source.Errorf("a $ref leads back to itself without end")
 	}
 	return nodes, nil
+}
+
+// sourceOf returns the text that s was compiled from.
+func sourceOf(s node, source jsontree.Value) jsontree.Value {
+	pointer, _ := url.PathUnescape(strings.TrimPrefix(s.Location, location+"#"))
+	return source.At(pointer)
+}
+
+// mendCounts bounds those that the library wraps round, such as the largest uint64.
+func mendCounts(s node, source jsontree.Value) {
+	mend := func(count *int, keyword string) {
+		if count != nil && sourceOf(s, source).Get(keyword).Float() > math.MaxInt32 {
+			*count = math.MaxInt32 // more than any document holds
+		}
+	}
+	mend(s.MinLength, "minLength")
+	mend(s.MaxLength, "maxLength")
+	mend(s.MinItems, "minItems")
+	mend(s.MaxItems, "maxItems")
+	mend(s.MinProperties, "minProperties")
+	mend(s.MaxProperties, "maxProperties")
+	mend(s.MinContains, "minContains")
+	mend(s.MaxContains, "maxContains")
 }
 
 // entryPoints returns the root, and each dynamic anchor: validation can jump to

@@ -5,7 +5,6 @@ package argschema
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -23,7 +22,9 @@ type Schema struct {
 	draft  int
 	weight int
 	names  []string
-	folded map[string]string
+	// mentioned holds the names, and those that only a "not" or a dependency has.
+	mentioned []string
+	folded    map[string][]string
 
 	mu   sync.Mutex
 	idle [2][]*machine // by purpose
@@ -39,14 +40,19 @@ func Compile(source jsontree.Value) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{source: source, draft: m.root.DraftVersion, weight: m.weight, folded: map[string]string{}, idle: [2][]*machine{explaining: {m}}}
+	s := &Schema{source: source, draft: m.root.DraftVersion, weight: m.weight, folded: map[string][]string{}, idle: [2][]*machine{explaining: {m}}}
 	for _, part := range m.top {
-		s.names = append(slices.AppendSeq(s.names, maps.Keys(part.Properties)), part.Required...)
+		s.names = append(s.names, namesIn(part)...)
+	}
+	for _, part := range reach(inPlace, m.root) {
+		s.mentioned = append(append(s.mentioned, namesIn(part)...), dependencyNames(part)...)
 	}
 	slices.Sort(s.names)
-	s.names = slices.Compact(s.names)
-	for _, name := range s.names {
-		s.folded[plain.Fold(name)] = name
+	slices.Sort(s.mentioned)
+	s.names, s.mentioned = slices.Compact(s.names), slices.Compact(s.mentioned)
+	for _, name := range s.mentioned {
+		key := plain.Fold(name)
+		s.folded[key] = append(s.folded[key], name)
 	}
 	return s, nil
 }
@@ -61,7 +67,19 @@ func CompileStrict(source jsontree.Value) (*Schema, error) {
 	if source.Kind() != jsontree.Object {
 		return s, nil
 	}
-	return s, errors.Join(unknownKeywords(source, s.draft)...)
+	var m machine // left as it is compiled, unlike those that validate
+	nodes, err := m.compile(source)
+	if err != nil {
+		return nil, err
+	}
+	// A $ref can make a schema of what is otherwise data, such as a default.
+	starts := []jsontree.Value{source}
+	for _, part := range nodes {
+		if part.Ref != nil {
+			starts = append(starts, sourceOf(part.Ref, source))
+		}
+	}
+	return s, errors.Join(unknownKeywords(starts, s.draft)...)
 }
 
 // Validate returns how the arguments break the schema, in a fixed order. An error
@@ -105,62 +123,4 @@ func (s *Schema) use(why purpose, steps int, work func(*machine)) (err error) {
 	s.idle[why] = append(s.idle[why], m)
 	s.mu.Unlock()
 	return err
-}
-
-// Names returns, sorted, the top-level arguments that the schema names in
-// properties or required, also through $ref and combinators. A nil Schema names none.
-func (s *Schema) Names() []string {
-	if s == nil {
-		return nil
-	}
-	return s.names
-}
-
-// Named reports whether Names holds name.
-func (s *Schema) Named(name string) bool {
-	_, found := slices.BinarySearch(s.Names(), name)
-	return found
-}
-
-// Spelling returns the named argument that has the letters of name, in whatever case.
-func (s *Schema) Spelling(name string) (string, bool) {
-	if s == nil {
-		return "", false
-	}
-	spelling, found := s.folded[plain.Fold(name)]
-	return spelling, found
-}
-
-// Strangers returns those of the names that the schema neither names nor expressly
-// allows as top-level arguments. An error means that it could not be evaluated.
-func (s *Schema) Strangers(names ...string) (strangers []string, err error) {
-	err = s.use(explaining, 0, func(m *machine) {
-		for _, name := range names {
-			if !s.Named(name) && !slices.ContainsFunc(m.top, func(part node) bool { return len(unnamedSchemas(part, name)) > 0 }) {
-				strangers = append(strangers, name)
-			}
-		}
-	})
-	return strangers, err
-}
-
-// Admits reports whether name is certainly no stranger.
-func (s *Schema) Admits(name string) bool {
-	strangers, err := s.Strangers(name)
-	return err == nil && strangers == nil
-}
-
-// unnamedSchemas returns the schemas by which s expressly allows a member that
-// is not among its properties.
-func unnamedSchemas(s node, name string) []node {
-	found := slices.Clone(schemasIn(s.AdditionalProperties))
-	if s.AdditionalProperties == true {
-		found = append(found, anything)
-	}
-	for pattern, member := range s.PatternProperties {
-		if pattern.MatchString(name) {
-			found = append(found, member)
-		}
-	}
-	return found
 }

@@ -59,6 +59,11 @@ func TestValidate(t *testing.T) {
 		{`{"enum":[1,"2"]}`, `2`, `must be one of 1, "2"`},
 		{`{"uniqueItems":true}`, `[1,"1",[1],{"a":1},{"a":"1"},null,[],[[]],[[],[]],[[[]]],true,"true"]`, ""},
 		{`{"uniqueItems":true}`, `[{"a":1e21,"b":[]},{"b":[],"a":1000000000000000000000}]`, "must not repeat"},
+		{`{"enum":[0e99999999999999999999]}`, `0`, ""},
+		{`{"maximum":0e99999999999999999999}`, `5`, "must be at most 0"},
+		{`{"maximum":0.29999999999999999}`, `0.3`, ""},
+		{`{"properties":{"a %/b":{"maxLength":18446744073709551615}}}`, `{"a %/b":"x"}`, ""},
+		{`{"$ref":"#/x","x":{"minItems":18446744073709551616}}`, `[1]`, "must have at least"},
 		{`{"enum":[[1]]}`, `[1.0]`, ""},
 		{`{"not":{"enum":[1]}}`, `1.0`, "forbids"},
 		{`{` + draft7 + `"$ref":"#/definitions/x","const":"y","definitions":{"x":{}}}`, `"x"`, ""},
@@ -78,6 +83,13 @@ func TestValidate(t *testing.T) {
 		if got := outcome(c.schema, c.value); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%.200s on %.40s: got %q, want %q", c.schema, c.value, got, c.want)
 		}
+	}
+}
+
+func TestUnknownKeywordIsFoundThroughARef(t *testing.T) {
+	_, err := argschema.CompileStrict(jsontree.Reparse(`{"properties":{"a":{"$ref":"#/default"}},"default":{"maxlength":1}}`))
+	if err == nil || !strings.Contains(err.Error(), `/default/maxlength: unknown keyword`) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -72,20 +72,30 @@ var keywords = []struct {
 }
 
 // unknownKeywords finds what a validator of that draft would silently ignore.
-func unknownKeywords(schema jsontree.Value, draft int) (faults []error) {
+func unknownKeywords(schemas []jsontree.Value, draft int) (faults []error) {
 	var known []string
 	for _, group := range keywords {
 		if group.first <= draft && draft <= group.last {
 			known = append(known, strings.Fields(group.names)...)
 		}
 	}
-	Walk(schema, func(object jsontree.Value) {
+	seen := map[jsontree.Value]bool{}
+	check := func(object jsontree.Value) {
+		if seen[object] {
+			return
+		}
+		seen[object] = true
 		for keyword, value := range object.Members() {
 			if !slices.Contains(known, keyword) && len(faults) < maxFaults {
 				faults = append(faults, value.Key().Errorf("unknown keyword %s, which would restrict nothing%s",
 					plain.Quote(keyword), plain.DidYouMean(keyword, known)))
 			}
 		}
-	})
+	}
+	for _, schema := range schemas {
+		if !seen[schema] {
+			Walk(schema, check)
+		}
+	}
 	return faults
 }
