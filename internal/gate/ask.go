@@ -50,6 +50,7 @@ type asking struct {
 	// Elicitation.
 	noForms    bool           // the client has failed to show one
 	form       string         // the input_required to reply with
+	shown      state.Key      // the question of a form that the call was held for
 	formState  string         // the gate's requestState, as it came back
 	formAnswer jsontree.Value // an ElicitResult
 	elicited   bool           // formAnswer answers a form that the gate sent about this call
@@ -70,6 +71,9 @@ func (c *call) onlyConsent() bool {
 // seekConsent uses an answer that is at hand, or else asks for one. It returns
 // how to wait, or nil if the decision is final.
 func (c *call) seekConsent(tx *state.Tx, f proposal.Fields) (wait step, err error) {
+	if c.asking.shown != "" && c.asking.shown != c.question() && c.asking.formAnswer.Get("action").Str() == "accept" {
+		c.asking.elicited = false // a link has changed since
+	}
 	mode := c.gate.Ask
 	switch {
 	case c.retries > 0:

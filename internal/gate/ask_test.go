@@ -194,6 +194,7 @@ func TestAGrantedDirectoryServesOneCapabilityForTheRun(t *testing.T) {
 	outside := t.TempDir()
 	r := newRig(t, files(t.TempDir(), `,"outside":"ask"`), Options{})
 	r.replies(r.call(1, "read", at(outside, "a")), "DENY_CONSENT", "outside the roots")
+	testkit.Contains(t, r.notices(), "To run it unasked, change the contract's paths")
 	r.respond(grant)
 	r.forwards(r.call(1, "read", at(outside, "a")))
 	testkit.Contains(t, r.logged("/granted"), jsontree.Reparse(at(outside)).Get("path").Raw())
@@ -298,14 +299,27 @@ func TestOnlyAClientThatOffersFormsGetsOne(t *testing.T) {
 	equal(t, len(r.pending())+len(r.toClient), 0)
 }
 
+// acceptForm sends a modern call, and returns the params that accept its form.
+func (r *rig) acceptForm(tool, arguments string) string {
+	r.Helper()
+	form := testkit.JSON(r.T, r.replies(r.call(1, tool, arguments), `"input_required"`, elicitMethod).Text)
+	return `,"requestState":` + form.At("/result/requestState").Raw() + `,"inputResponses":{"` + formKey + `":{"action":"accept"}}`
+}
+
+func TestASignedApprovalBesideAFormIsSpent(t *testing.T) {
+	r := newRig(t, strings.Replace(signedPay, `"signed"`, `"per_call"`, 1), Options{})
+	r.speak(mcp.Modern, forms)
+	accepted := r.acceptForm("pay", `{}`)
+	id := r.logged("/proposal/request_id")
+	r.meta += fmt.Sprintf(`,%q:%q,%q:%q`, metaRequestID, id, metaApproval, r.sign(id, `{}`, nil))
+	equal(t, r.send(r.call(2, "pay", `{}`+accepted)).Action, Forward)
+	r.replies(r.call(3, "pay", `{}`), "used already")
+}
+
 func TestAModernFormIsAnsweredOnceForOneCall(t *testing.T) {
 	r := newRig(t, "", Options{})
 	r.speak(mcp.Modern, forms)
-	ask := func(arguments string) (accepted string) {
-		t.Helper()
-		form := testkit.JSON(t, r.replies(r.call(1, "pay", arguments), `"input_required"`, elicitMethod).Text)
-		return `,"requestState":` + form.At("/result/requestState").Raw() + `,"inputResponses":{"` + formKey + `":{"action":"accept"}}`
-	}
+	ask := func(arguments string) string { return r.acceptForm("pay", arguments) }
 	accepted := ask(`{"amount":5}`)
 	ask(`{"amount":50}` + accepted)
 	equal(t, r.send(r.call(2, "pay", `{"amount":5}`+accepted)).Text, r.call(2, "pay", `{"amount":5}`))

@@ -13,7 +13,6 @@ import (
 	"github.com/mcpaudit/mcp-audit/internal/gate/links"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
-	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
@@ -29,11 +28,11 @@ type call struct {
 	vet        func(mcp.Call, jsontree.Value) *Refusal
 
 	paths   *links.Paths
-	stale   bool // the call has waited since its paths were followed
 	live    liveDefinition
 	consent consent
 	answers answers // as the server is to get them
 	retries int
+	root    string // the first of any roots among the answers
 	asking  asking
 
 	// The latest decision.
@@ -56,31 +55,31 @@ func (r *request) startCall(ctx context.Context, vet func(mcp.Call, jsontree.Val
 	}
 	c.paths = links.Of(c.capability, c.Arguments, pathrule.Facts{ProjectRoot: g.Context.ProjectRoot})
 	r.call = c
-	c.follow()
 	c.takeTurn()
-	out := r.whenListed(ctx, c.pinned, func(ctx context.Context, live liveDefinition) Outcome {
-		if c.currentTurn().blocker() != nil && !c.conceals(mcp.PrimitiveOf(c.Method), c.Name) {
-			return r.hold(c.inTurn)
-		}
-		return c.decide(ctx, live)
-	})
-	c.stale = out.Action == Hold
-	return out
+	return r.whenListed(ctx, c.pinned, c.decideInTurn)
 }
 
-// follow looks where the call's paths lead now.
-func (c *call) follow() {
-	if !c.gate.Shared {
-		c.paths.Follow(c.session.firstRoot())
+// decideInTurn decides once no other call can change where the paths lead. So it
+// follows them after its turn has come, and again if they led to a new place.
+func (c *call) decideInTurn(ctx context.Context, live liveDefinition) Outcome {
+	for turn := c.currentTurn(); ; {
+		blocked := turn.start() != nil
+		if !c.gate.Shared {
+			c.paths.Follow(c.session.clientRoots()...)
+		}
+		widened := turn.widen(c.paths.Places())
+		if blocked && !c.conceals(mcp.PrimitiveOf(c.Method), c.Name) {
+			return c.hold(c.inTurn)
+		}
+		if !widened {
+			return c.decide(ctx, live)
+		}
 	}
 }
 
 // takeTurn puts the call behind all that have arrived, giving up any earlier place.
 func (c *call) takeTurn() {
 	places := c.paths.Places()
-	for i, place := range places {
-		places[i] = plain.Fold(place) // many file systems ignore case
-	}
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
 	c.turn.leave()
@@ -98,8 +97,7 @@ func (c *call) currentTurn() *turn {
 // inTurn waits for earlier calls on the same paths, and then gathers the facts anew.
 func (c *call) inTurn(ctx context.Context) Outcome {
 	c.currentTurn().wait(ctx)
-	c.stale = true
-	return c.afterListing(ctx, c.pinned, time.Now(), c.decide)
+	return c.afterListing(ctx, c.pinned, time.Now(), c.decideInTurn)
 }
 
 // describe states a call in this request's circumstances, without counts or consent.

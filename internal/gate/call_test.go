@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -118,10 +117,10 @@ func TestCallsThatShareAPathKeepTheirOrder(t *testing.T) {
 	r.forwards(r.call(5, "write", at("dir2")))
 
 	r.answer(1, "")
-	equal(t, write.request.turn.blocker() != nil, true)
+	equal(t, write.request.turn.start() != nil, true)
 	r.cancel(2)
 	equal(t, write.Wait(t.Context()).Action, Forward)
-	equal(t, laterRead.request.turn.blocker() != nil, true)
+	equal(t, laterRead.request.turn.start() != nil, true)
 	r.answer(3, "")
 	equal(t, laterRead.Wait(t.Context()).Action, Forward)
 }
@@ -134,37 +133,6 @@ func TestACancelledHeldCallNeverReachesTheServer(t *testing.T) {
 	equal(t, receive(t, held).Action, Drop)
 	equal(t, r.cancel(1).Action, Forward)
 	r.forwards(r.call(2, "write", at("a")))
-}
-
-func symlink(t *testing.T, target, name string) {
-	t.Helper()
-	if err := os.Symlink(target, name); err != nil {
-		t.Skipf("no symlinks here: %v", err)
-	}
-}
-
-func TestLinksAreFollowedWhenTheCallsTurnComes(t *testing.T) {
-	root := t.TempDir()
-	r := newRig(t, files(root, ""), Options{})
-	r.forwards(r.call(1, "write", at("a")))
-	held := r.start(r.call(2, "read", at("a")))
-	symlink(t, t.TempDir(), filepath.Join(root, "a"))
-	r.answer(1, "")
-	r.isReply(receive(t, held), "DENY_PATH", "leads through a link")
-}
-
-func TestARelativePathLeadsBelowTheClientsFirstRoot(t *testing.T) {
-	roots := `"roots":[{"uri":"file:///` + strings.TrimPrefix(filepath.ToSlash(t.TempDir()), "/") + `"}]`
-	r := newRig(t, files(t.TempDir(), ""), Options{})
-	r.forwards(`{"jsonrpc":"2.0","id":0,"result":{` + roots + `}}`)
-	r.forwards(r.call(1, "read", at("a"))) // the server had not asked
-	r.emit(`{"jsonrpc":"2.0","id":0,"method":"roots/list"}`)
-	r.forwards(`{"jsonrpc":"2.0","id":0,"result":{` + roots + `}}`)
-	r.replies(r.call(2, "read", at("a")), "DENY_PATH")
-
-	r = newRig(t, files(t.TempDir(), ""), Options{})
-	r.speak(mcp.Modern, `{"roots":{}}`)
-	r.replies(r.call(1, "read", at("a")+`,"inputResponses":{"r":{`+roots+`}}`), "DENY_PATH")
 }
 
 func TestCallsAtOnceAdmitExactlyTheBudget(t *testing.T) {

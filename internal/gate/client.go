@@ -39,7 +39,9 @@ func (s *Session) FromClient(ctx context.Context, in Inbound) Outcome {
 	}
 	switch {
 	case refusal != nil:
-		return r.refuse(*refusal)
+		out := r.refuse(*refusal)
+		r.failServersRequest(ctx, *refusal)
+		return out
 	case r.message.Kind == mcp.Response:
 		return r.clientResponse(ctx)
 	case r.message.Method == "notifications/cancelled" && s.cancelRequest(mcp.ReadID(r.message.Params.Get("requestId"))):
@@ -110,6 +112,19 @@ func (r *request) route(ctx context.Context, in Inbound) Outcome {
 		return r.useTasks(ctx, []jsontree.Value{r.message.Params.Get("taskId")})
 	}
 	return r.forward()
+}
+
+// failServersRequest keeps a server from waiting for an answer that was refused.
+func (r *request) failServersRequest(ctx context.Context, refusal Refusal) {
+	m := r.message
+	if m.Kind != mcp.Response || m.ID == "" || !m.Result.Exists() && !m.Error.Exists() || r.gate.DryRun || r.gate.isOwn(m.ID) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, minPatience)
+	defer cancel()
+	text := errorReply(m.Value.Get("id").Raw(), mcp.CodeInternal, "the gate refused the client's answer: "+refusal.Message, "")
+	r.gate.record(text)
+	_ = r.wire.ToServer(ctx, text) // the client is told in any case
 }
 
 // clientResponse passes an answer on to the server, unless the gate asked.

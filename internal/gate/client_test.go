@@ -181,3 +181,9 @@ func TestARefusalRepeatsNothingOfARedactedValue(t *testing.T) {
 		t.Errorf("a key of the redacted value is in:\n%s", said)
 	}
 }
+
+func TestTheServerLearnsThatAnAnswerWasRefused(t *testing.T) {
+	r := newRig(t, "", Options{})
+	r.replies(`{"jsonrpc":"2.0","id":"s1","result":{"text":"\ud83d"}}`, "lone surrogate")
+	testkit.Contains(t, receive(t, r.toServer), `"id":"s1"`, "-32603", "lone surrogate")
+}

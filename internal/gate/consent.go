@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 	"time"
@@ -62,8 +63,9 @@ func (c *call) takeOwnKeys() {
 	} else {
 		c.answers = answers{requestState.Raw(), responses.Raw()}
 		for _, response := range responses.Members() {
-			c.session.noteRoots(response)
+			c.root = cmp.Or(firstRoot(response), c.root)
 		}
+		c.session.offerRoot(c.root)
 	}
 	if len(edits) > 0 && !c.gate.DryRun {
 		c.text = jsontree.Rewrite(c.message.Value, edits...)
@@ -72,10 +74,13 @@ func (c *call) takeOwnKeys() {
 
 func (c *call) spentKey() state.Key { return state.KeyOf(c.proposal.Binding().String()) }
 
-// spend uses up the call's binding. One that a form approved needs no record:
-// nobody was told its request_id, and the form is used up.
+// formAlone reports whether a form is all the call's consent. Its binding then
+// needs no record, since the form is used up.
+func (c *call) formAlone() bool { return c.asking.elicited && c.consent.Approval == "" }
+
+// spend uses up the call's binding.
 func (c *call) spend(tx *state.Tx) {
-	if c.result.Consent == audit.NoConsent || c.asking.elicited {
+	if c.result.Consent == audit.NoConsent || c.formAlone() {
 		return
 	}
 	// Another approval of the same binding cannot outlast this either.
@@ -91,7 +96,7 @@ func (c *call) noteWireApproval(tx *state.Tx) error {
 	if !c.result.Allowed() || c.result.Consent == audit.NoConsent {
 		return nil
 	}
-	if queued, found := tx.Request(c.sameCall()); found && queued.ID == c.consent.RequestID {
+	if queued, found := tx.Request(c.question()); found && queued.ID == c.consent.RequestID {
 		tx.Remove(queued) // the host took the request_id from a denial
 	}
 	signer, _, _ := approval.Open(c.consent.Approval, c.gate.policy.Approvers) // Decide has opened it

@@ -27,9 +27,7 @@ func (c *call) decide(ctx context.Context, live liveDefinition) Outcome {
 			return c.cannotDecide(err)
 		}
 	}
-	if c.live = live; c.stale {
-		c.follow()
-	}
+	c.live = live
 	var wait step
 	err := c.gate.State.Update(ctx, func(tx *state.Tx) (err error) {
 		wait, err = c.settle(tx)
@@ -125,7 +123,7 @@ func (c *call) judge(tx *state.Tx, f proposal.Fields) error {
 		if c.consent.Approved {
 			f.ApprovalBinding = c.proposal.Binding()
 		}
-		f.ApprovalSpent = c.retries == 0 && !c.asking.elicited && tx.Spent(c.spentKey())
+		f.ApprovalSpent = c.retries == 0 && !c.formAlone() && tx.Spent(c.spentKey())
 		f.Time = new(tx.Now())
 		if err := c.propose(f); err != nil {
 			return err
@@ -168,6 +166,8 @@ func (c *call) conclude() Outcome {
 	if c.result.Allowed() {
 		if c.retries == 0 {
 			c.session.allowed.Add(1)
+		} else {
+			c.session.giveRoot(c.root)
 		}
 		c.restoreAnswers()
 		return c.forward()
@@ -176,6 +176,9 @@ func (c *call) conclude() Outcome {
 		return c.reply(Outcome{Text: c.asking.form})
 	}
 	told := denial{failures: c.result.Failures, advice: c.asking.advice, pending: c.asking.pendingID()}
+	if root := c.paths.MovedBy(); root != "" && c.result.Failed(audit.DenyPath) {
+		told.advice = "The server may start a relative path at the client's root " + plain.Quote(root) + ", which counts as a link. Send a full path."
+	}
 	if c.live.unknown != nil {
 		told.advice = "The gate could not list the server's definitions: " + c.live.unknown.Error() + "."
 		if g.Shared {
@@ -183,7 +186,7 @@ func (c *call) conclude() Outcome {
 		}
 	}
 	if !g.Shared {
-		g.tell("%s %s %s: %s. %s", g.did("denied", "deny"), c.Method, plain.Quote(c.Name), told.sentence(), remedy(c.result.Decision))
+		g.tell("%s %s %s: %s. %s", g.did("denied", "deny"), c.Method, plain.Quote(c.Name), told.sentence(), c.remedy())
 	}
 	if g.DryRun {
 		return c.forward()

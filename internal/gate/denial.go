@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -76,6 +77,14 @@ func (r *request) denialReply(d denial) Outcome {
 	}
 	out.Cause, out.Text = Answered, envelope(r.replyID()).Raw("result", result.String()).String()
 	return out
+}
+
+// remedy is that of the call's verdict, but where only a path needs consent.
+func (c *call) remedy() string {
+	if c.result.Decision == audit.DenyConsent && c.capability.Approval != policy.PerCall && c.capability.Approval != policy.Signed {
+		return "To run it unasked, change the contract's paths."
+	}
+	return remedy(c.result.Decision)
 }
 
 // remedy tells the operator what to do about a verdict that they did not want.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/audit"
@@ -46,9 +48,13 @@ func (c *call) canElicit() bool {
 
 // formParams shows the whole call. The form has no field: to accept it is to approve.
 func (c *call) formParams() *jsontree.Builder {
-	payload := jsontree.Reparse(c.proposal.Fields().Arguments).Indent()
+	fields := c.proposal.Fields()
+	payload := jsontree.Reparse(fields.Arguments).Indent()
 	message := fmt.Sprintf("Allow this call, once?\n\nServer: %s\nCall: %s \"%s\"\nWhy you are asked: %s\n\nArguments:\n%s",
 		plain.Line(c.gate.serverID), c.Method, plain.Line(c.Name), plain.Line(c.reason()), plain.Lines(payload))
+	for _, path := range slices.Sorted(maps.Keys(fields.Links)) {
+		message += fmt.Sprintf("\n\nThe path \"%s\" leads to \"%s\".", plain.Line(path), plain.Line(fields.Links[path]))
+	}
 	params := new(jsontree.Builder)
 	if c.protocol() >= firstWithModes {
 		params.Str("mode", "form")
@@ -66,6 +72,7 @@ type sentForm struct {
 // held, or by a result that has the client send the call again.
 func (c *call) elicit(tx *state.Tx) (wait step, err error) {
 	if !c.modern() {
+		c.asking.shown = c.question()
 		if c.mayWait() == 0 {
 			c.asking.advice = "Nobody answered the form in time. Send the call again to ask again."
 			return nil, nil
@@ -74,7 +81,7 @@ func (c *call) elicit(tx *state.Tx) (wait step, err error) {
 	}
 	requestState := c.gate.mint()
 	kept, _ := json.Marshal(sentForm{c.consent.RequestID, c.answers}) // strings
-	tx.OpenRetry(c.sameCall("form", requestState), kept, c.gate.answerLife())
+	tx.OpenRetry(c.question("form", requestState), kept, c.gate.answerLife())
 
 	form := new(jsontree.Builder).Str("method", elicitMethod).Raw("params", c.formParams().String())
 	result := new(jsontree.Builder).Str("resultType", "input_required").
@@ -90,7 +97,7 @@ func (c *call) takeForm(tx *state.Tx) {
 		return
 	}
 	var sent sentForm
-	if kept, found := tx.TakeRetry(c.sameCall("form", c.asking.formState)); found && json.Unmarshal(kept, &sent) == nil {
+	if kept, found := tx.TakeRetry(c.question("form", c.asking.formState)); found && json.Unmarshal(kept, &sent) == nil {
 		c.consent.RequestID, c.answers, c.asking.elicited = sent.RequestID, sent.Answers, true
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 	"sync"
+
+	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
 // A pathOrder runs calls that share a path, one of them a write, in the order
@@ -16,46 +18,75 @@ type pathOrder struct {
 
 // A turn is one call's place in a pathOrder. A nil turn waits for nothing.
 type turn struct {
-	order   *pathOrder
-	paths   []string // each ends in a slash, so that a prefix is an ancestor
-	write   bool
-	place   *list.Element
-	left    chan struct{}
-	leaving sync.Once
+	order *pathOrder
+	write bool
+
+	// The rest is guarded by order.mu.
+	place   *list.Element   // nil once it has left
+	paths   map[string]bool // each ends in a slash, so that a prefix is an ancestor
+	running bool
+	moved   chan struct{} // closed when it leaves, or stops running
 }
 
 func (o *pathOrder) join(paths []string, write bool) *turn {
-	if len(paths) == 0 {
-		return nil
-	}
-	t := &turn{order: o, write: write, left: make(chan struct{})}
-	for _, path := range paths {
-		t.paths = append(t.paths, strings.TrimSuffix(path, "/")+"/")
-	}
+	t := &turn{order: o, write: write, paths: map[string]bool{}, moved: make(chan struct{})}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	t.add(paths)
 	t.place = o.turns.PushBack(t)
 	return t
 }
 
-// blocker returns the latest earlier turn that t must wait for, or nil.
-func (t *turn) blocker() *turn {
+func (t *turn) add(paths []string) (grew bool) {
+	had := len(t.paths)
+	for _, path := range paths {
+		t.paths[plain.Fold(strings.TrimSuffix(path, "/"))+"/"] = true // many file systems ignore case
+	}
+	return len(t.paths) > had
+}
+
+// widen adds the places that links lead to. If any is new, t must start again.
+func (t *turn) widen(paths []string) (grew bool) {
+	if t == nil {
+		return false
+	}
+	t.order.mu.Lock()
+	defer t.order.mu.Unlock()
+	if t.place == nil || !t.add(paths) {
+		return false
+	}
+	close(t.moved)
+	t.running, t.moved = false, make(chan struct{})
+	return true
+}
+
+// start lets t run and returns nil, or else returns when to try again. It waits
+// for earlier turns, and for later ones that started before t was widened.
+func (t *turn) start() (retry <-chan struct{}) {
 	if t == nil {
 		return nil
 	}
 	t.order.mu.Lock()
 	defer t.order.mu.Unlock()
-	for place := t.place.Prev(); place != nil; place = place.Prev() {
-		if earlier := place.Value.(*turn); (t.write || earlier.write) && overlap(t.paths, earlier.paths) {
-			return earlier
+	if t.place == nil || t.running {
+		return nil
+	}
+	earlier := false
+	for place := t.order.turns.Back(); place != nil; place = place.Prev() {
+		other := place.Value.(*turn)
+		if other == t {
+			earlier = true
+		} else if (earlier || other.running) && (t.write || other.write) && overlap(t.paths, other.paths) {
+			return other.moved
 		}
 	}
+	t.running = true
 	return nil
 }
 
-func overlap(these, those []string) bool {
-	for _, this := range these {
-		for _, that := range those {
+func overlap(these, those map[string]bool) bool {
+	for this := range these {
+		for that := range those {
 			if strings.HasPrefix(this, that) || strings.HasPrefix(that, this) {
 				return true
 			}
@@ -65,9 +96,9 @@ func overlap(these, those []string) bool {
 }
 
 func (t *turn) wait(ctx context.Context) {
-	for earlier := t.blocker(); earlier != nil && ctx.Err() == nil; earlier = t.blocker() {
+	for retry := t.start(); retry != nil && ctx.Err() == nil; retry = t.start() {
 		select {
-		case <-earlier.left:
+		case <-retry:
 		case <-ctx.Done():
 		}
 	}
@@ -77,12 +108,13 @@ func (t *turn) leave() {
 	if t == nil {
 		return
 	}
-	t.leaving.Do(func() {
-		t.order.mu.Lock()
-		defer t.order.mu.Unlock()
+	t.order.mu.Lock()
+	defer t.order.mu.Unlock()
+	if t.place != nil {
 		t.order.turns.Remove(t.place)
-		close(t.left)
-	})
+		t.place = nil
+		close(t.moved)
+	}
 }
 
 // A lobby keeps a session's calls in order while they wait for the handshake or

@@ -19,13 +19,16 @@ const grantsEvery = 500 * time.Millisecond
 // consultQueue uses the answer that the queue has for this call, or else puts
 // the call there.
 func (c *call) consultQueue(tx *state.Tx, f proposal.Fields) (wait step, err error) {
-	queued, found := tx.Request(c.sameCall())
+	queued, found := tx.Request(c.question())
 	wasHeld := c.asking.pending != nil
+	if wasHeld && c.asking.pending.Call != c.question() {
+		tx.Remove(*c.asking.pending) // a link has changed since
+	}
 	c.asking.pending = nil
 	if found {
 		c.consent.RequestID = queued.ID
 	} else if wasHeld {
-		c.consent.RequestID = newRequestID() // an identical call took the answer, and spent that binding
+		c.consent.RequestID = newRequestID() // that binding was for other links, or an identical call has spent it
 	}
 	switch {
 	case found && queued.Answer != nil && (c.onlyConsent() || c.result.Allowed() && queued.Answer.Approved):
@@ -57,7 +60,7 @@ func (c *call) enqueue(tx *state.Tx) (wait step, err error) {
 		return nil, err
 	}
 	request := state.Request{
-		ID: c.consent.RequestID, Call: c.sameCall(), ContractID: g.policy.ID, Run: c.run,
+		ID: c.consent.RequestID, Call: c.question(), ContractID: g.policy.ID, Run: c.run,
 		Reason: c.reason(), Signed: c.result.Consent == audit.SignedConsent, AnswerLife: g.answerLife(),
 	}
 	if c.mayBeGranted() {

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
@@ -19,6 +20,8 @@ type round struct {
 	CallIndex   int     `json:"call_index"`
 	RecentCalls int     `json:"recent_calls"`
 	Consent     consent `json:"consent"`
+	// Detours are those that the consent was given for.
+	Detours []string `json:"detours,omitempty"`
 }
 
 // sameCall is equal for each sending of one call, whatever its id and _meta.
@@ -27,13 +30,24 @@ func (c *call) sameCall(more ...string) state.Key {
 	return state.KeyOf(append(parts, more...)...)
 }
 
+// question is sameCall for what a person is asked, whose answer holds only while
+// the paths lead where they did.
+func (c *call) question(more ...string) state.Key {
+	return c.sameCall(append(more, c.paths.Detours()...)...)
+}
+
 // takeRetry uses up the input_required that the call answers, if the gate saw one.
 func (c *call) takeRetry(tx *state.Tx) (first round, found bool) {
 	if !c.answers.given() || c.asking.elicited {
 		return round{}, false
 	}
 	data, found := tx.TakeRetry(c.sameCall("retry", c.answers.requestState()))
-	return first, found && json.Unmarshal(data, &first) == nil
+	if !found || json.Unmarshal(data, &first) != nil {
+		return round{}, false
+	}
+	// A retry is never asked about, so one that may need new consent is a new call.
+	consented := first.Consent.Approved || first.Consent.Approval != ""
+	return first, !consented || slices.Equal(first.Detours, c.paths.Detours())
 }
 
 // openRetry lets the call be sent once more, if the server asks for input.
@@ -42,7 +56,7 @@ func (c *call) openRetry(ctx context.Context, result jsontree.Value) {
 		return
 	}
 	fields := c.proposal.Fields()
-	data, _ := json.Marshal(round{c.retries + 1, fields.CallIndex, fields.RecentCalls, c.consent}) // numbers and strings
+	data, _ := json.Marshal(round{c.retries + 1, fields.CallIndex, fields.RecentCalls, c.consent, c.paths.Detours()}) // numbers and strings
 	err := c.gate.State.Update(context.WithoutCancel(ctx), func(tx *state.Tx) error {
 		tx.OpenRetry(c.sameCall("retry", result.Get("requestState").Str()), data, retryLife)
 		return nil

@@ -117,7 +117,7 @@ func (r *rig) Expire(reply Outcome)       { r.toClient <- reply.Text }
 
 func (r *rig) ToServer(ctx context.Context, text string) error {
 	v := jsontree.Reparse(text)
-	if !v.Get("id").Exists() {
+	if !v.Get("id").Exists() || !v.Get("method").Exists() {
 		r.toServer <- text
 		return nil
 	}

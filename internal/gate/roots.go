@@ -10,8 +10,8 @@ import (
 // clientRoots follows the roots that a client gives a server which asks. Such a
 // server starts relative paths at the first of them, whatever the contract's base.
 type clientRoots struct {
-	asked map[mcp.ID]bool
-	first string // a file: URI
+	asked          map[mcp.ID]bool
+	given, offered string // file: URIs
 }
 
 func (s *Session) askedForRoots(m mcp.Message) {
@@ -32,21 +32,34 @@ func (s *Session) answeredRoots(m mcp.Message) {
 	delete(s.roots.asked, m.ID)
 	s.mu.Unlock()
 	if asked {
-		s.noteRoots(m.Result)
+		s.giveRoot(firstRoot(m.Result))
 	}
 }
 
-// noteRoots reads a ListRootsResult. Without roots, a server keeps those it had.
-func (s *Session) noteRoots(result jsontree.Value) {
-	if uri := result.At("/roots/0/uri").Str(); uri != "" {
+// firstRoot reads a ListRootsResult.
+func firstRoot(result jsontree.Value) string { return strings.Clone(result.At("/roots/0/uri").Str()) }
+
+// giveRoot notes a root that the server asked for and gets. Without one, it keeps what it had.
+func (s *Session) giveRoot(uri string) {
+	if uri != "" {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.roots.first = strings.Clone(uri)
+		s.roots.given, s.roots.offered = uri, ""
 	}
 }
 
-func (s *Session) firstRoot() string {
+// offerRoot notes a root in a call, which the server may never get, or may ignore.
+func (s *Session) offerRoot(uri string) {
+	if uri != "" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.roots.offered = uri
+	}
+}
+
+// clientRoots returns where the server may start a relative path; "" is nowhere.
+func (s *Session) clientRoots() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.roots.first
+	return []string{s.roots.given, s.roots.offered}
 }

@@ -25,6 +25,7 @@ type Paths struct {
 	facts     pathrule.Facts
 	arguments []argument
 	followed  bool
+	movedBy   string
 }
 
 type argument struct {
@@ -59,15 +60,15 @@ func Of(c *policy.Capability, arguments jsontree.Value, facts pathrule.Facts) *P
 
 func (p *Paths) judge(text string) pathrule.Outcome { return p.rules.Judge(text, p.facts).Outcome }
 
-// Follow looks at the files as they are now. clientRoot is the first root that
-// the client gave the server, or "".
-func (p *Paths) Follow(clientRoot string) {
-	p.followed = true
+// Follow looks at the files as they are now. clientRoots are where else the server
+// may start a relative path; "" is nowhere.
+func (p *Paths) Follow(clientRoots ...string) {
+	p.followed, p.movedBy = true, ""
 	files := disk{}
 	for i := range p.arguments {
 		a := &p.arguments[i]
 		a.elsewhere = nil
-		for _, reading := range p.readings(a, clientRoot) {
+		for _, reading := range p.readings(a, clientRoots) {
 			for _, place := range files.places(reading, a.Roots) {
 				if place != a.Clean && !slices.Contains(a.elsewhere, place) {
 					a.elsewhere = append(a.elsewhere, place)
@@ -79,11 +80,14 @@ func (p *Paths) Follow(clientRoot string) {
 
 // readings lists the paths that a server on this system may make of an argument.
 // Some clean it first, and some leave ".." to the system, which follows links before it.
-func (p *Paths) readings(a *argument, clientRoot string) (paths []string) {
+func (p *Paths) readings(a *argument, clientRoots []string) (paths []string) {
 	spellings := []string{a.Spelt}
-	if clientRoot != "" {
-		if at, err := (&pathrule.Rules{Base: clientRoot}).Locate(a.text, ""); err == nil {
-			spellings = []string{at.Spelt, a.Spelt}
+	for _, root := range clientRoots {
+		if root == "" {
+			continue
+		}
+		if at, err := (&pathrule.Rules{Base: root}).Locate(a.text, ""); err == nil && at.Spelt != a.Spelt {
+			spellings, p.movedBy = slices.Insert(spellings, 0, at.Spelt), root
 		}
 	}
 	for _, spelt := range spellings {
@@ -118,6 +122,19 @@ func (p *Paths) Links(stated map[string]string, granted []string) map[string]str
 		links[a.text] = slices.MaxFunc(a.elsewhere, func(x, y string) int { return severity(x) - severity(y) })
 	}
 	return links
+}
+
+// MovedBy returns a client's root that gave an argument another start than the base, or "".
+func (p *Paths) MovedBy() string { return p.movedBy }
+
+// Detours lists each argument that leads elsewhere than its text says, and where.
+func (p *Paths) Detours() (detours []string) {
+	for _, a := range p.arguments {
+		for _, place := range a.elsewhere {
+			detours = append(detours, a.text, place)
+		}
+	}
+	return detours
 }
 
 // Places lists all that the call may touch.
