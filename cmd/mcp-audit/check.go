@@ -122,5 +122,8 @@ func ownFiles(cmd *cli.Command, inputs []string, sets ...*contractset.Set) ([]st
 			others = append(others, entry.File)
 		}
 	}
-	return append(others, cmd.String("output")), protect(cmd, slices.Concat(others, inputs))
+	if err := protect(cmd, slices.Concat(others, inputs)); err != nil {
+		return nil, err
+	}
+	return append(others, cmd.String("output")), protectRecordings(cmd, inputs)
 }

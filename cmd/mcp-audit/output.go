@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/input"
+	"github.com/mcpaudit/mcp-audit/internal/report"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
 )
 
@@ -46,6 +47,31 @@ func protectInputs(ctx context.Context, cmd *cli.Command) (context.Context, erro
 func protect(cmd *cli.Command, files []string) error {
 	if output := cmd.String("output"); input.IsAmong(output, files) {
 		return usageError(cmd, "the report would overwrite %s, which the command reads", output)
+	}
+	return nil
+}
+
+// protectRecordings refuses an --output that would be an input of a directory
+// among paths, unless an earlier run wrote it.
+func protectRecordings(cmd *cli.Command, paths []string) error {
+	output := cmd.String("output")
+	if output == "" || output == "-" {
+		return nil
+	}
+	var names []string
+	for _, file := range input.Files(paths) {
+		names = append(names, file.Name)
+	}
+	if !input.IsAmong(output, names) {
+		return nil
+	}
+	file, err := os.Open(output)
+	if err != nil {
+		return textfile.Failure(output, err)
+	}
+	defer file.Close()
+	if !report.Recognize(file) {
+		return usageError(cmd, "the report would overwrite %s, which is among the inputs and is no earlier report", output)
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ type markdown struct {
 	rows *spool
 }
 
+const markdownHead = "### mcp-audit "
+
 func (m *markdown) render(r Result) Rendered {
 	level := r.Level()
 	if level == Pass && !m.Verbose {
@@ -34,7 +36,7 @@ func (m *markdown) render(r Result) Rendered {
 func (m *markdown) write(_ *bufio.Writer, r Rendered) error { return m.rows.add(r.text) }
 
 func (m *markdown) close(out *bufio.Writer, s Summary) error {
-	fmt.Fprintf(out, "### mcp-audit %s\n", m.Command)
+	fmt.Fprintf(out, "%s%s\n", markdownHead, m.Command)
 	for _, line := range s.Lines {
 		fmt.Fprintf(out, "\n%s\n", markdownText(line))
 	}
