@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -62,15 +61,11 @@ func runCheck(_ context.Context, cmd *cli.Command) error {
 	return outcome(tally, tally.Denied)
 }
 
-var errNothingChecked = errors.New("nothing was checked: the input holds no MCP call")
-
 // outcome turns a tally, and the findings among it, into the exit code.
 func outcome(tally check.Tally, findings int) error {
 	switch {
-	case tally.Invalid > 0:
+	case tally.Invalid > 0, tally.Calls() == 0:
 		return errIncomplete
-	case tally.Calls() == 0:
-		return errNothingChecked
 	case findings > 0:
 		return errFinding
 	}

@@ -47,10 +47,8 @@ func runTest(_ context.Context, cmd *cli.Command) error {
 	switch {
 	case err != nil:
 		return err
-	case found.Problems > 0:
+	case found.Incomplete:
 		return errIncomplete
-	case found.Cases == 0 && found.Files > 0:
-		return errNothingChecked
 	case found.Mismatches > 0 || found.BelowCoverage:
 		return errFinding
 	}

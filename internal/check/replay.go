@@ -31,7 +31,7 @@ func (c *Checker) Replay(w *report.Writer, logs []input.File, server string, ver
 			}
 		}
 	}
-	return changes, w.Close(changes.summary())
+	return changes, changes.close(w, logs, changes.summary())
 }
 
 // loggedItems yields the items of a log. An input of another shape ends with a fault.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
+	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/report"
 )
@@ -58,6 +59,16 @@ func (t *Tally) merge(other Tally) {
 
 // Calls counts the calls that got a verdict.
 func (t *Tally) Calls() int { return t.Allowed + t.Denied }
+
+// close ends the report on files, with an error if it has nothing else to show.
+func (t *Tally) close(w *report.Writer, files []input.File, s report.Summary) error {
+	if t.Calls() == 0 && t.Invalid == 0 && len(files) > 0 {
+		if err := w.Add(report.NothingChecked(files[0].Name)); err != nil {
+			return err
+		}
+	}
+	return w.Close(s)
+}
 
 func (t *Tally) summary() report.Summary {
 	s := t.summarize(fmt.Sprintf("%s checked: %d allowed, %d denied", plain.Count(t.Calls(), "call"), t.Allowed, t.Denied))

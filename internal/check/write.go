@@ -24,7 +24,7 @@ func (c *Checker) Write(w *report.Writer, files []input.File, explain bool) (Tal
 			}
 		}
 	}
-	return out.tally, w.Close(out.tally.summary())
+	return out.tally, out.tally.close(w, files, out.tally.summary())
 }
 
 // standsAlone returns a test for items that neither need nor change a run.

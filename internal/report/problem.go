@@ -8,6 +8,12 @@ type Problem struct {
 	Message      string
 }
 
+// NothingChecked is the result of a run without a verdict, which would otherwise
+// read as a success. CI systems want a file for it.
+func NothingChecked(file string) *Problem {
+	return &Problem{File: file, Message: "nothing was checked: no input holds an MCP call"}
+}
+
 // Level is Invalid.
 func (p *Problem) Level() Level { return Invalid }
 

@@ -32,8 +32,8 @@ type Suite struct {
 // An Outcome is what a run has found.
 type Outcome struct {
 	golden.Tally
-	// Files counts the inputs that were tested.
-	Files         int
+	// Incomplete says that a file could not be tested, or that no case has a verdict.
+	Incomplete    bool
 	BelowCoverage bool
 }
 
@@ -64,7 +64,8 @@ func (s *Suite) Run(w *report.Writer) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	if err := r.goldens.Orphans(layout.Orphans); err != nil {
+	complete, err := r.goldens.Finish(layout.Orphans)
+	if err != nil {
 		return Outcome{}, err
 	}
 	summary := more
@@ -72,7 +73,7 @@ func (s *Suite) Run(w *report.Writer) (Outcome, error) {
 		summary = r.goldens.Summary()
 		summary.Lines, summary.Counts = append(summary.Lines, more.Lines...), append(summary.Counts, more.Counts...)
 	}
-	return Outcome{r.goldens.Tally, r.files, rules.Percent() < s.MinCoverage}, w.Close(summary)
+	return Outcome{r.goldens.Tally, !complete, rules.Percent() < s.MinCoverage}, w.Close(summary)
 }
 
 // test runs those of the inputs that are chosen.

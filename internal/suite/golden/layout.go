@@ -144,9 +144,9 @@ func orphans(mirrors, origins []mirror, owners map[string]string, dir string) (f
 	}
 	for _, m := range mirrors {
 		for _, golden := range goldenFiles(m.goldens, m.deep) {
-			// Among the inputs there may be the golden files of other tools.
-			ours := dir != "" || input.HasExtension(strings.TrimSuffix(golden, extension))
-			if ours && owners[golden] == "" && !hasInput(golden) {
+			// Other tools keep golden files too.
+			named := dir != "" || input.HasExtension(strings.TrimSuffix(golden, extension))
+			if named && owners[golden] == "" && !hasInput(golden) && isOurs(golden) {
 				found = append(found, golden)
 			}
 		}

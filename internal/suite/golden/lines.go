@@ -9,6 +9,8 @@ package golden
 import (
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
@@ -28,6 +30,17 @@ type line struct {
 }
 
 func (l line) String() string { return strings.TrimSpace(l.verdict + " " + l.call) }
+
+var linePattern = regexp.MustCompile(`^((ALLOW|DENY_[A-Z_]+) .+ [0-9a-f]{12}|INVALID( /.*)?)$`)
+
+// wellFormed tells a line of ours from one in another tool's golden file.
+func (l line) wellFormed() bool { return linePattern.MatchString(l.String()) }
+
+// isOurs reports whether a file has golden lines and nothing else.
+func isOurs(name string) bool {
+	lines, err := read(name)
+	return err == nil && len(lines) > 0 && !slices.ContainsFunc(lines, func(l line) bool { return !l.wellFormed() })
+}
 
 func lineOf(c *check.Case) line {
 	if c.Fault != nil {

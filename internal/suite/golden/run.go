@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/mcpaudit/mcp-audit/internal/check"
@@ -24,12 +22,16 @@ type Run struct {
 	Observe func(*check.Case)
 
 	Tally
-	err error // the report's first
+	err     error // the report's first
+	updates []update
+	// unchecked is the error to report if no case gets a verdict.
+	unchecked *report.Problem
 }
 
 // A Tally counts what a run found.
 type Tally struct {
 	Cases, Passed int
+	Verdicts      int // the cases that are not INVALID
 	Mismatches    int
 	Updated       int // files
 	// Problems kept a file from being compared or written.
@@ -44,15 +46,25 @@ func (r *Run) Test(tests []Test) error {
 	return r.err
 }
 
-// Orphans reports or removes golden files whose input is gone, unless the run so
-// far suggests that it was given the wrong inputs.
-func (r *Run) Orphans(names []string) error {
-	if r.Problems == 0 && r.Cases > 0 {
-		for _, name := range names {
-			r.orphan(name)
-		}
+// Finish writes the golden files, and reports or removes the orphans. A run that
+// is not complete may have been given the wrong inputs, so it touches no file.
+func (r *Run) Finish(orphans []string) (complete bool, err error) {
+	if r.Problems > 0 {
+		return false, r.err
 	}
-	return r.err
+	if r.Verdicts == 0 {
+		if r.unchecked != nil {
+			r.add(r.unchecked)
+		}
+		return r.unchecked == nil, r.err
+	}
+	for _, u := range r.updates {
+		r.write(u)
+	}
+	for _, name := range orphans {
+		r.orphan(name)
+	}
+	return r.Problems == 0, r.err
 }
 
 func (r *Run) add(result report.Result) {
@@ -71,19 +83,37 @@ func (r *Run) test(t Test) {
 	if !complete {
 		return
 	}
-	r.Cases += len(got)
+	r.count(t, got)
 	want, err := read(t.Golden)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && got == nil:
 	case missing && r.Update:
-		r.write(t, got)
+		r.plan(t, got)
 	case missing:
 		r.Mismatches++
 		r.add(fileResult(report.Fail, "MISSING", t, "there is no "+t.Golden+"; --update writes it"))
 	case err != nil:
 		r.problem(t.Golden, err)
+	case len(want) > 0 && !slices.ContainsFunc(want, line.wellFormed):
+		r.problem(t.Golden, errors.New("this holds no verdict, so it may be another tool's golden file; move it, or use --golden DIR"))
 	case !r.compare(t, want, got) && r.Update:
-		r.write(t, got)
+		r.plan(t, got)
+	}
+}
+
+func (r *Run) count(t Test, got []line) {
+	switch {
+	case r.Cases == 0 && len(got) > 0 && got[0].of.Fault != nil:
+		c := got[0].of
+		r.unchecked = &report.Problem{File: t.Input.Name, Line: c.Line, Message: "nothing was checked, as every case is INVALID: " + c.Fault.Message}
+	case r.unchecked == nil:
+		r.unchecked = report.NothingChecked(t.Input.Name)
+	}
+	r.Cases += len(got)
+	for _, l := range got {
+		if l.of.Fault == nil {
+			r.Verdicts++
+		}
 	}
 }
 
@@ -131,36 +161,6 @@ func (r *Run) compare(t Test, want, got []line) bool {
 		r.Mismatches += differences
 	}
 	return differences == 0
-}
-
-func (r *Run) write(t Test, lines []line) {
-	err := os.MkdirAll(filepath.Dir(t.Golden), 0o777)
-	if err == nil {
-		err = textfile.Write(t.Golden, format(lines))
-	}
-	if err != nil {
-		r.problem(t.Golden, err)
-		return
-	}
-	r.Updated++
-	message := "wrote " + plain.Count(len(lines), "verdict")
-	// A call that was never audited must not become the expected state unseen.
-	if faulty := slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l.of.Fault == nil }); len(faulty) > 0 {
-		message += fmt.Sprintf(", %d of them INVALID (line %d: %s)", len(faulty), faulty[0].of.Line, faulty[0].of.Fault.Message)
-	}
-	r.add(fileResult(report.Note, "UPDATED", Test{Golden: t.Golden}, message))
-}
-
-func (r *Run) orphan(name string) {
-	if !r.Update {
-		r.Mismatches++
-		r.add(fileResult(report.Fail, "ORPHANED", Test{Golden: name}, "its input is gone; --update removes it"))
-	} else if err := os.Remove(name); err != nil {
-		r.problem(name, err)
-	} else {
-		r.Updated++
-		r.add(fileResult(report.Note, "UPDATED", Test{Golden: name}, "removed, as its input is gone"))
-	}
 }
 
 // Summary words the tally.
