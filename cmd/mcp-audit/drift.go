@@ -21,7 +21,7 @@ func driftCommand() *cli.Command {
 		Usage:     "show how a server differs from its contract",
 		ArgsUsage: sourceUsage,
 		Description: "Shows each definition that was added, removed or changed, field by field, and changed instructions.\n" +
-			"Exits 1 on any. 'freeze --update' accepts the changes.\n\n" +
+			"Exits 1 on any, and 2 if a contract could not be compared. 'freeze --update' accepts the changes.\n\n" +
 			"Examples:\n" +
 			"  mcp-audit drift -c contracts --config .mcp.json\n" +
 			"  mcp-audit drift -c files.json -- npx -y @modelcontextprotocol/server-filesystem /srv/project",
@@ -56,10 +56,15 @@ func runDrift(ctx context.Context, cmd *cli.Command) error {
 		}
 		return found.Write(w, cmd.Bool("verbose"))
 	})
-	if err = cmp.Or(err, failure); err == nil && found.Drifted() {
+	switch err = cmp.Or(err, failure); {
+	case err != nil:
+		return err
+	case found.Incomplete():
+		return errIncomplete
+	case found.Drifted():
 		return errFinding
 	}
-	return err
+	return nil
 }
 
 func driftOfOne(ctx context.Context, cmd *cli.Command, contracts *contractset.Set, found *drift.Report) error {
@@ -105,7 +110,7 @@ func driftOfConfig(ctx context.Context, cmd *cli.Command, contracts *contractset
 	}
 	if id == "" {
 		for _, server := range unmatched {
-			printNotes(server, "not compared, since the config does not start it")
+			found.Miss(contracts.ByServer(server), "the config does not start its server; remove the contract, or choose others with -c or --server")
 		}
 	}
 	return eachServer(ctx, servers, func(server hostconfig.Server) error {
@@ -114,11 +119,14 @@ func driftOfConfig(ctx context.Context, cmd *cli.Command, contracts *contractset
 			found.AddServer(cmd.String("config"), server.ID)
 			return nil
 		}
+		var notes []string
 		from, err := source.Config(server)
-		if err != nil {
-			return err
+		if err == nil {
+			notes, err = compareServer(ctx, cmd, from, contract, found)
 		}
-		notes, err := compareServer(ctx, cmd, from, contract, found)
+		if err != nil {
+			found.Miss(contract, "the error is on stderr")
+		}
 		printNotes(server.ID, notes...)
 		return err
 	})

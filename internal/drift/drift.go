@@ -47,6 +47,9 @@ type Report struct {
 
 	differences []difference
 	counts      map[change]int
+	missed      []*report.Problem
+	// notCompared counts the capabilities in which a change would not have shown.
+	notCompared int
 }
 
 func (r *Report) add(d difference) {
@@ -64,9 +67,18 @@ func (r *Report) AddServer(config, id string) {
 	r.add(difference{change: added, key: catalog.Key{Primitive: "server", Name: id}, file: config, server: id})
 }
 
+// Miss reports a contract that could not be compared with its server at all.
+func (r *Report) Miss(contract *contractset.Entry, why string) {
+	r.missed = append(r.missed, &report.Problem{File: contract.File, Message: "not compared: " + why})
+	r.notCompared += len(contract.Policy.Capabilities)
+}
+
+// Incomplete reports whether a contract was missed.
+func (r *Report) Incomplete() bool { return len(r.missed) > 0 }
+
 // Compare adds one server's drift, and returns notes on what could not be compared.
 func (r *Report) Compare(contract *contractset.Entry, server *source.Server) (notes []string, err error) {
-	p := contract.Policy
+	p, before := contract.Policy, len(r.differences)
 	add := func(c change, key catalog.Key, at jsontree.Value, fields []jsondiff.Change) {
 		r.add(difference{c, key, at, fields, contract.File, p.ServerID, server.Secrets})
 	}
@@ -95,6 +107,10 @@ func (r *Report) Compare(contract *contractset.Entry, server *source.Server) (no
 	for _, entry := range entries {
 		add(added, entry.Key, p.Document.Get("capabilities").Key(), []jsondiff.Change{{New: entry.Definition}})
 	}
+	if len(r.differences) == before && len(p.Capabilities) > 0 {
+		return nil, fmt.Errorf("nothing was compared: %s pins none of the definitions that the server lists; 'mcp-audit freeze --update' pins them in a format 2 contract", contract.File)
+	}
+	r.notCompared += len(names[freeze.Unknown]) + len(names[freeze.Unpinned])
 	return slices.Concat(server.Notes, leftOut, notesOn(names)), nil
 }
 
@@ -154,6 +170,11 @@ func (r *Report) Write(w *report.Writer, all bool) error {
 			return err
 		}
 	}
+	for _, problem := range r.missed {
+		if err := w.Add(problem); err != nil {
+			return err
+		}
+	}
 	return w.Close(r.summary())
 }
 
@@ -168,6 +189,10 @@ func (r *Report) summary() (s report.Summary) {
 			line += fmt.Sprintf("%d %s, ", r.counts[c], c)
 		}
 	}
-	s.Lines = []string{fmt.Sprintf("%s%d as frozen", line, r.counts[same])}
+	line += fmt.Sprintf("%d as frozen", r.counts[same])
+	if r.notCompared > 0 {
+		line += fmt.Sprintf("; %d not compared", r.notCompared)
+	}
+	s.Lines, s.Counts = []string{line}, append(s.Counts, report.Count{Name: "not_compared", Value: float64(r.notCompared)})
 	return s
 }
