@@ -2,10 +2,10 @@ package input
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpaudit/mcp-audit/canonical"
+	"github.com/mcpaudit/mcp-audit/internal/contractset"
 	"github.com/mcpaudit/mcp-audit/internal/core/fieldkind"
 	"github.com/mcpaudit/mcp-audit/internal/input/fading"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
@@ -14,8 +14,10 @@ import (
 
 // hookInput reads what Claude Code sends to a hook.
 type hookInput struct {
-	// announced holds the calls that a later event may repeat.
+	// announced holds the calls that a later event may repeat, by id and by content.
 	announced fading.Map[canonical.Digest, struct{}]
+	// asked holds, by content, those that only a PermissionRequest has shown so far.
+	asked fading.Map[canonical.Digest, bool]
 }
 
 func isHookInput(v jsontree.Value) bool {
@@ -23,26 +25,35 @@ func isHookInput(v jsontree.Value) bool {
 }
 
 func (h *hookInput) read(v jsontree.Value, out *sequence) {
-	event, key := v.Get("hook_event_name").Str(), hookCallKey(v)
-	_, repeated := h.announced.Get(key)
+	event := v.Get("hook_event_name").Str()
 	first := event == "" || event == "PreToolUse"
-	// The events about permission come between two others, and may have no id.
-	if isBuiltIn(v.Get("tool_name").Str()) || !first && (repeated || strings.HasPrefix(event, "Permission") || !hasAny(v, "tool_name", "tool_input")) {
+	if isBuiltIn(v.Get("tool_name").Str()) || !first && !hasAny(v, "tool_name", "tool_input") {
 		out.skip()
 		return
 	}
-	if first {
-		h.announced.Set(key, struct{}{})
-	}
-	out.toolCall(v, toolFields{id: "tool_use_id", name: "tool_name", arguments: "tool_input"})
-}
-
-// hookCallKey is equal for the events about one call: it is made from the id, or else from the call itself.
-func hookCallKey(v jsontree.Value) canonical.Digest {
+	content := digestOf(mcp.Call{Method: mcp.CallTool, Name: v.Get("tool_name").Str(), Arguments: v.Get("tool_input")})
+	key := content // the events about permission may have no id, even where the others do
 	if id := v.Get("tool_use_id").Str(); id != "" {
-		return canonical.Sum([]byte(id))
+		key = canonical.Sum([]byte(id))
 	}
-	return digestOf(mcp.Call{Method: mcp.CallTool, Name: v.Get("tool_name").Str(), Arguments: v.Get("tool_input")})
+	_, repeated := h.announced.Get(key)
+	switch {
+	case first:
+		h.announced.Set(key, struct{}{})
+		h.announced.Set(content, struct{}{})
+		repeated = false
+	case repeated:
+	case event == "PermissionRequest":
+		h.asked.Set(content, true)
+	default:
+		repeated, _ = h.asked.Get(content)
+		h.asked.Set(content, false)
+	}
+	if repeated {
+		out.skip()
+	} else {
+		out.toolCall(v, toolFields{id: "tool_use_id", name: "tool_name", arguments: "tool_input"})
+	}
 }
 
 // transcript reads the lines of a Claude Code session, saved or streamed.
@@ -55,13 +66,40 @@ func isTranscript(v jsontree.Value) bool {
 	return slices.Contains(transcriptTypes, kind) || kind != "" && hasAny(v, "sessionId", "session_id", "parentUuid")
 }
 
-func (transcript) read(v jsontree.Value, out *sequence) {
+func (t transcript) read(v jsontree.Value, out *sequence) {
+	// A line of progress wraps one of a subagent's.
+	if inner := v.Get("data").Get("message"); v.Get("type").Str() == "progress" && inner.Get("message").Exists() {
+		t.read(inner, out)
+		return
+	}
+	for key, member := range v.Members() {
+		if key != "message" {
+			refuseHostCallsIn(key, member, out)
+		}
+	}
 	message := v.Get("message")
 	if content := message.Get("content").Kind(); v.Get("type").Str() == "assistant" && content < jsontree.String {
 		out.fail(v.Errorf("this assistant line has no message.content, so its calls cannot be seen"))
 		return
 	}
 	(&conversation{hosted: true, time: timeOf(v.Get("timestamp"))}).read(message, out)
+}
+
+// echoes are the members of a line that hold a result, or repeat what a message holds.
+var echoes = []string{"toolUseResult", "tool_use_result", "normalizedMessages", "event"}
+
+// refuseHostCallsIn searches a part of a line that is not known to have calls,
+// as the format changes with each release.
+func refuseHostCallsIn(key string, v jsontree.Value, out *sequence) {
+	switch {
+	case slices.Contains(echoes, key):
+	case contractset.IsHostName(v.Get("name").Str()) && hasArguments(v):
+		refuseCallsIn(v, out)
+	default:
+		for key, child := range v.Children() {
+			refuseHostCallsIn(key, child, out)
+		}
+	}
 }
 
 // timeOf returns nil for what is no time. Without one, no check is more lenient.

@@ -63,6 +63,8 @@ func (c *conversation) walk(v jsontree.Value, out *sequence) {
 		c.approvals.request(v, out)
 	case kind == "mcp_approval_response":
 		c.approvals.respond(v)
+	case isOtherTool(v) && (contractset.IsHostName(v.Get("name").Str()) || contractset.IsHostName(v.Get("custom").Get("name").Str())):
+		out.fail(v.Errorf("this names an MCP tool, but its type is not that of an MCP call, so it cannot be audited; %s", recordHint))
 	case isOtherTool(v), c.hosted && kind == "tool_use" && isBuiltIn(v.Get("name").Str()):
 		out.skip()
 	case isCall:
@@ -73,7 +75,7 @@ func (c *conversation) walk(v jsontree.Value, out *sequence) {
 		// What a tool returned is data, whatever it looks like.
 	case isFragment(v):
 		out.fail(v.Errorf("this is a fragment of a streamed response, in which a call cannot be audited; save the whole message"))
-	case hasAny(v, "name") && hasArguments(v):
+	case hasAny(v, callMarks...) && hasArguments(v):
 		out.fail(v.Errorf("this has a name and arguments, but its type is no known type of call"))
 	default:
 		c.walkMembers(v, out)
@@ -115,7 +117,7 @@ func (c *conversation) walkElement(container string, v jsontree.Value, out *sequ
 // refuseCallsIn searches a part that no known shape has calls in. Other APIs and
 // loggers keep them there, and those must not pass unseen.
 func refuseCallsIn(v jsontree.Value, out *sequence) {
-	if v.Get("name").Kind() == jsontree.String && hasArguments(v) {
+	if hasArguments(v) && slices.ContainsFunc(callMarks, func(key string) bool { return v.Get(key).Kind() == jsontree.String }) {
 		out.fail(v.Errorf("this looks like a call, but no known shape has one in this place; %s", recordHint))
 		return
 	}
@@ -126,7 +128,12 @@ func refuseCallsIn(v jsontree.Value, out *sequence) {
 	}
 }
 
-func hasArguments(v jsontree.Value) bool { return hasAny(v, "arguments", "input", "args") }
+// callMarks are the keys by which APIs and SDKs name a tool or its call.
+var callMarks = []string{"name", "toolName", "tool_name", "tool", "toolCallId"}
+
+func hasArguments(v jsontree.Value) bool {
+	return hasAny(v, "arguments", "input", "args", "tool_input", "toolInput")
+}
 
 // isBuiltIn reports whether a host's name for a tool is that of one of its own.
 func isBuiltIn(name string) bool { return name != "" && !contractset.IsHostName(name) }

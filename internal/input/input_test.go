@@ -117,6 +117,23 @@ var inputs = []struct {
 		`{"hook_event_name":"PreToolUse","tool_name":"mcp__s__a","tool_input":{}}`, `{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{}}`,
 		`{"hook_event_name":"PostToolUse","tool_name":"mcp__s__a","tool_input":{"x":1}}`, `{"hook_event_name":"PostToolUse","tool_name":"mcp__s__b","tool_input":{}}`,
 	}, []string{"1 1 mcp__s__a {}", "-", `3 2 mcp__s__a {"x":1}`, "4 3 mcp__s__b {}"}},
+	{"requests for permission", []string{
+		`{"hook_event_name":"PreToolUse","tool_name":"mcp__s__a","tool_input":{},"tool_use_id":"t"}`, `{"hook_event_name":"PermissionRequest","tool_name":"mcp__s__a","tool_input":{}}`,
+		`{"hook_event_name":"PermissionRequest","tool_name":"mcp__s__b","tool_input":{}}`, `{"hook_event_name":"PostToolUse","tool_name":"mcp__s__b","tool_input":{},"tool_use_id":"u"}`,
+		`{"hook_event_name":"PostToolUse","tool_name":"mcp__s__b","tool_input":{},"tool_use_id":"v"}`, `{"hook_event_name":"PermissionDenied","tool_name":"mcp__s__c","tool_input":{}}`,
+	}, []string{"1 t mcp__s__a {}", "-", "3 2 mcp__s__b {}", "-", "5 v mcp__s__b {}", "6 4 mcp__s__c {}"}},
+	{"calls outside a line's message", []string{
+		`{"type":"progress","sessionId":"s","data":{"message":{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t","name":"mcp__s__a","input":{}}]}}}}`,
+		`{"type":"progress","sessionId":"s","data":{"type":"mcp_progress","toolName":"a"}}`,
+		`{"type":"user","toolUseResult":{"name":"mcp__s__a","input":{}},"other":{"name":"Read","input":{}}}`,
+		`{"type":"new-kind","blocks":[{"type":"tool_use","name":"mcp__s__a","input":{}}]}`,
+	}, []string{"1 t mcp__s__a {}", "-", "-", "4:30 /blocks/0: this looks like a call…", "-"}},
+	{"other SDKs, and tools that take free text", []string{
+		`{"role":"assistant","content":[{"type":"tool-call","toolName":"a","input":{}}]}`,
+		`{"role":"assistant","parts":[{"type":"tool-a","toolCallId":"c","input":{}}]}`,
+		`{"type":"custom_tool_call","name":"apply_patch","input":"x"}`, `{"type":"custom_tool_call","name":"mcp__s__a","input":"x"}`,
+		`{"type":"custom","custom":{"name":"mcp__s__a","input":"x"}}`,
+	}, []string{"1:32 /content/0: this has a name and arguments…", "2:30 /parts/0: this looks like a call…", "-", "4:1 : this names an MCP tool…", "5:1 : this names an MCP tool…"}},
 	{"transcript", []string{
 		`{"type":"new-kind"}`, `{"type":"user","message":{"role":"user","content":"hi"}}`,
 		`{"type":"assistant","timestamp":"2026-12-01T10:00:00.000Z","message":{"content":[{"type":"text"},{"type":"tool_use","name":"Read","input":{}},{"type":"tool_use","id":"t","name":"mcp__s__a","input":{}}]}}`,
