@@ -1,6 +1,7 @@
 package decisionlog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -49,8 +50,11 @@ func (r Report) Text(name string) string {
 	return text.String()
 }
 
+// ErrNotLog is Verify's error for a file that shows no trace of an event.
+var ErrNotLog = errors.New("not a decision log: no line is an event, or what is left of one")
+
 // Verify checks the chain of a log, and that it holds the line whose digest is
-// noted, unless that is empty. The error is the reader's.
+// noted, unless that is empty. The error is the reader's, or [ErrNotLog].
 func Verify(r io.Reader, noted string) (Report, error) {
 	v := verifier{lines: newScanner(r), chain: newChain(), noted: noted}
 	for v.Fault == nil {
@@ -64,17 +68,29 @@ func Verify(r io.Reader, noted string) (Report, error) {
 		}
 		v.read(l)
 	}
+	// A noted head says that the file was a log, whatever it holds now.
+	if v.Fault != nil && !v.traced && noted == "" {
+		return Report{}, ErrNotLog
+	}
 	return v.Report, nil
 }
 
 type verifier struct {
 	Report
-	lines *scanner
-	chain chain
-	noted string
+	lines  *scanner
+	chain  chain
+	noted  string
+	traced bool // some line has a trace of an event
+}
+
+// hasTrace looks for two marks that lie far apart in an event, so that no small
+// change takes away both.
+func hasTrace(text []byte) bool {
+	return bytes.Contains(text, []byte(`"type":"`+typePrefix)) || bytes.Contains(text, []byte(`"prevdigest"`))
 }
 
 func (v *verifier) read(l line) {
+	v.traced = v.traced || hasTrace(l.text)
 	found, sealed := unseal(l.text)
 	if sealed {
 		v.Fault = v.checkLink(l.number, found)
