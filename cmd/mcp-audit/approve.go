@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/mcpaudit/mcp-audit/internal/approver"
+	"github.com/mcpaudit/mcp-audit/internal/input"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/textfile"
-	"github.com/mcpaudit/mcp-audit/proposal"
 )
 
 func approveCommand() *cli.Command {
@@ -120,7 +120,7 @@ func approveFile(cmd *cli.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	p, err := textfile.Load(file, proposal.Parse)
+	p, err := textfile.Load(file, input.ParseProposal)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"cmp"
+
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/proposal"
 )
@@ -19,8 +21,29 @@ func readProposal(d document) Item {
 	if d.parse(); d.err != nil {
 		return NewFault(d.err, d.place())
 	}
-	if other := misfit(d.value, proposals); other != nil {
-		err = other
+	return NewFault(d.Locate(cmp.Or(outputOfBind(d.value), misfit(d.value, proposals), err)), d.place())
+}
+
+// ParseProposal is proposal.Parse, with one error for the output of 'bind' in
+// place of one for each field that it lacks.
+func ParseProposal(data []byte) (*proposal.Proposal, error) {
+	p, err := proposal.Parse(data)
+	if err == nil {
+		return p, nil
 	}
-	return NewFault(d.Locate(err), d.place())
+	if v, syntax := jsontree.Parse(string(data)); syntax == nil {
+		err = cmp.Or(outputOfBind(v), err)
+	}
+	return nil, err
+}
+
+// outputOfBind is an error for what 'bind' prints, which shares keys with a proposal.
+func outputOfBind(v jsontree.Value) error {
+	switch {
+	case !hasAny(v, "binding") || !hasAny(v, "display"):
+		return nil
+	case hasAny(v, "proposal"):
+		return v.Errorf(`this is the output of 'mcp-audit bind'; pass its "proposal" member, as 'jq .proposal' prints it`)
+	}
+	return v.Errorf(`this is the output of 'mcp-audit bind'; run that with -c, and pass its "proposal" member`)
 }
