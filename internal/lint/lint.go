@@ -59,12 +59,17 @@ func (l *linter) contract(p *policy.Policy) {
 	}
 	unused("paths", "path_arguments", func(c *policy.Capability) bool { return c.PathArguments != nil || c.Primitive == mcp.Resource })
 	unused("hosts", "url_arguments", func(c *policy.Capability) bool { return c.URLArguments != nil })
-	l.globs(p.Document.Get("paths"))
+	l.paths(p.Document.Get("paths"))
 	l.hiddenText(p.Document.Get("instructions"))
 }
 
-// globs warns of those that cover less than they seem to.
-func (l *linter) globs(paths jsontree.Value) {
+// paths warns of roots and globs that cover less than they seem to.
+func (l *linter) paths(paths jsontree.Value) {
+	for _, root := range paths.Get("roots").Elements() {
+		if strings.Contains(root.Str(), "*") {
+			l.warn(root, "a root is a directory, not a glob, so this * matches only itself; name each directory")
+		}
+	}
 	for _, key := range []string{"deny", "ask"} {
 		for _, glob := range paths.Get(key).Elements() {
 			switch text := glob.Str(); {
@@ -100,8 +105,24 @@ func (l *linter) idleKeywords(schema *argschema.Schema) {
 	})
 }
 
+// identity warns of a name or a method that no real call has.
+func (l *linter) identity(c *policy.Capability) {
+	if !mcp.IsCall(c.Method) {
+		l.warn(c.Document.Get("method"), "%s is no call in the MCP specification, so no gate or recording has it judged; a %s is called with %s",
+			plain.Quote(c.Method), c.Primitive, plain.Quote(c.Primitive.Method()))
+	}
+	switch name := c.Document.Get("name"); {
+	case c.Primitive == mcp.Resource:
+	case strings.Contains(c.Name, "*"):
+		l.warn(name, "a name is no pattern, so this * matches only itself; list each %s", c.Primitive)
+	case c.Primitive == mcp.Tool && contractset.IsHostName(c.Name):
+		l.warn(name, "this is how a host names a tool; write the server's own name for it, without mcp__<server>__")
+	}
+}
+
 func (l *linter) capability(c *policy.Capability) {
-	l.globs(c.Document.Get("paths"))
+	l.identity(c)
+	l.paths(c.Document.Get("paths"))
 	l.idleKeywords(c.Arguments)
 	if c.Definition == nil {
 		return
