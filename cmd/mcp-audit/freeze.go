@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -97,6 +99,8 @@ func freezeConfig(ctx context.Context, cmd *cli.Command, output string) error {
 		return usageError(cmd, "the config has several servers: name a directory with -o, or one server with --server")
 	case update && err != nil:
 		return usageError(cmd, "there is nothing to update at %s", output)
+	case err != nil && strings.EqualFold(filepath.Ext(output), ".json"):
+		return usageError(cmd, "with --config, -o names a directory, and %s looks like a file; for one file, give --server ID and redirect stdout", output)
 	case output == "", update && !info.IsDir() && len(servers) == 1:
 	default:
 		dir, err := freeze.OpenDirectory(output)
