@@ -60,26 +60,8 @@ func (l *linter) contract(p *policy.Policy) {
 	unused("paths", "path_arguments", func(c *policy.Capability) bool { return c.PathArguments != nil || c.Primitive == mcp.Resource })
 	unused("hosts", "url_arguments", func(c *policy.Capability) bool { return c.URLArguments != nil })
 	l.paths(p.Document.Get("paths"))
+	l.rootlessGlobs(p)
 	l.hiddenText(p.Document.Get("instructions"))
-}
-
-// paths warns of roots and globs that cover less than they seem to.
-func (l *linter) paths(paths jsontree.Value) {
-	for _, root := range paths.Get("roots").Elements() {
-		if strings.Contains(root.Str(), "*") {
-			l.warn(root, "a root is a directory, not a glob, so this * matches only itself; name each directory")
-		}
-	}
-	for _, key := range []string{"deny", "ask"} {
-		for _, glob := range paths.Get(key).Elements() {
-			switch text := glob.Str(); {
-			case strings.HasPrefix(text, "$"):
-				l.warn(glob, "this glob is matched as it stands, against the path below a root; write out the full path")
-			case strings.ContainsAny(text[:1], ".*") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "/"):
-				l.warn(glob, "this glob matches only directly below a root; for any depth, write %s", plain.Quote("**/"+text))
-			}
-		}
-	}
 }
 
 // annotations are the keywords that nobody writes to restrict.

@@ -24,14 +24,13 @@ type Run struct {
 	Tally
 	err     error // the report's first
 	updates []update
-	// unchecked is the error to report if no case gets a verdict.
+	// unchecked is the error to report if no input has a case.
 	unchecked *report.Problem
 }
 
 // A Tally counts what a run found.
 type Tally struct {
 	Cases, Passed int
-	Verdicts      int // the cases that are not INVALID
 	Mismatches    int
 	Updated       int // files
 	// Problems kept a file from being compared or written.
@@ -52,7 +51,7 @@ func (r *Run) Finish(orphans []string) (complete bool, err error) {
 	if r.Problems > 0 {
 		return false, r.err
 	}
-	if r.Verdicts == 0 {
+	if r.Cases == 0 {
 		if r.unchecked != nil {
 			r.add(r.unchecked)
 		}
@@ -83,7 +82,9 @@ func (r *Run) test(t Test) {
 	if !complete {
 		return
 	}
-	r.count(t, got)
+	if r.Cases += len(got); r.unchecked == nil {
+		r.unchecked = report.NothingChecked(t.Input.Name)
+	}
 	want, err := read(t.Golden)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && got == nil:
@@ -98,22 +99,6 @@ func (r *Run) test(t Test) {
 		r.problem(t.Golden, errors.New("this holds no verdict, so it may be another tool's golden file; move it, or use --golden DIR"))
 	case !r.compare(t, want, got) && r.Update:
 		r.plan(t, got)
-	}
-}
-
-func (r *Run) count(t Test, got []line) {
-	switch {
-	case r.Cases == 0 && len(got) > 0 && got[0].of.Fault != nil:
-		c := got[0].of
-		r.unchecked = &report.Problem{File: t.Input.Name, Line: c.Line, Message: "nothing was checked, as every case is INVALID: " + c.Fault.Message}
-	case r.unchecked == nil:
-		r.unchecked = report.NothingChecked(t.Input.Name)
-	}
-	r.Cases += len(got)
-	for _, l := range got {
-		if l.of.Fault == nil {
-			r.Verdicts++
-		}
 	}
 }
 
