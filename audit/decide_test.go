@@ -163,6 +163,7 @@ func TestRules(t *testing.T) {
 		{schema(`{"properties":{"a":{}},"additionalProperties":true}`), `"arguments":{"b":1}`, audit.Allow, ""},
 		{schema(`{"properties":{"a":{}},"additionalProperties":true}`), `"arguments":{"A":1}`, audit.DenyArguments, `argument "A" differs only in letter case from "a"`},
 		{tool(`"arguments":{"not":{"required":["force"]}}`), `"arguments":{"Force":true}`, audit.DenyArguments, `argument "Force" differs only in letter case from "force"`},
+		{tool(`"arguments":{"propertyNames":{"not":{"enum":["force"]}}}`), `"arguments":{"Force":true}`, audit.DenyArguments, ""},
 		{tool(`"arguments":{"dependentRequired":{"force":["why"]}}`), `"arguments":{"FORCE":true}`, audit.DenyArguments, ""},
 		{tool(`"arguments":{"dependentRequired":{"force":["why"]}}`), `"arguments":{"force":true,"why":1}`, audit.Allow, ""},
 		{schema(`{"patternProperties":{"^x-":{}}}`), `"arguments":{"x-a":1}`, audit.Allow, ""},

@@ -173,6 +173,10 @@ func TestPaths(t *testing.T) {
 		{"Windows root", pathRule, `"roots":["C:\\P\\a"]`, `"roots":["c:/p"]`, "widens /paths/roots/0 DENY_PATH", "narrows /paths/roots/0"},
 		{"base added", pathRule, root, root + `"base":"/p"`, "widens /paths/base DENY_PATH", "narrows /paths/base"},
 		{"base moved", pathRule, root + `"base":"/p"`, root + `"base":"/p/a"`, "widens /paths/base DENY_PATH", "unknown /paths/base"},
+		{
+			"a base guards other spellings", pathRule, root + `"outside":"ask","deny":["k"],"base":"/p"`, root + `"outside":"ask","deny":["k"]`,
+			"unknown /paths/base", "widens /paths/base DENY_PATH",
+		},
 		{"outside", pathRule, root, root + `"outside":"ask"`, "widens /paths/outside DENY_PATH", "narrows /paths/outside"},
 		{"ask", pathRule, root + `"ask":["*.{sh,ps1}"]`, root, "widens /paths/ask/0 DENY_CONSENT", "narrows /paths/ask/0"},
 		{

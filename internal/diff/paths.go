@@ -73,7 +73,7 @@ func (p pair) compareBase(r reach) {
 	aimsURIs := r.uris && len(before.Deny) > 0 // a URI without a base starts at the project root
 	switch {
 	case pathrule.SameDirectory(before.Base, after.Base), !r.arguments && !aimsURIs:
-	case after.Base == "" && !aimsURIs && !lendsItsDrive(before):
+	case after.Base == "" && !aimsURIs && !baseDenies(before):
 		p.addShared(at, Narrows, "the base is gone, so relative paths are denied")
 	case after.Base == "":
 		p.addShared(at, Unknown, "the base is gone, so a glob may miss a path that it matched").seek(witness.Base())
@@ -84,11 +84,11 @@ func (p pair) compareBase(r reach) {
 	}
 }
 
-// lendsItsDrive reports whether a path that starts with / could pass the roots,
-// and be stopped only by a glob that matches it on the drive of the base.
-func lendsItsDrive(rules *pathrule.Rules) bool {
-	askedOnDrive := rules.AskOutside && pathrule.FamilyOf(rules.Base) != pathrule.POSIX
-	return len(rules.Deny)+len(rules.Ask) > 0 && (askedOnDrive || mixedFamilies(rules.Base, rules.Roots))
+// baseDenies reports whether an absolute path could pass the roots, and be stopped
+// only by what it is on the system of the base.
+func baseDenies(rules *pathrule.Rules) bool {
+	guarded := len(rules.Deny)+len(rules.Ask) > 0 || pathrule.FamilyOf(rules.Base) != pathrule.POSIX
+	return rules.AskOutside && guarded || mixedFamilies(rules.Base, rules.Roots)
 }
 
 // mixedFamilies reports whether the base could be on a drive while a root is not.

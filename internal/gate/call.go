@@ -65,9 +65,9 @@ func (c *call) decideInTurn(ctx context.Context, live liveDefinition) Outcome {
 	for turn := c.currentTurn(); ; {
 		blocked := turn.start() != nil
 		if !c.gate.Shared {
-			c.paths.Follow(c.session.clientRoots()...)
+			c.paths.Follow(append(c.session.clientRoots(), c.root)...)
 		}
-		widened := turn.widen(c.paths.Places())
+		widened := turn.widen(c.paths.Footprint())
 		if blocked && !c.conceals(mcp.PrimitiveOf(c.Method), c.Name) {
 			return c.hold(c.inTurn)
 		}
@@ -79,7 +79,7 @@ func (c *call) decideInTurn(ctx context.Context, live liveDefinition) Outcome {
 
 // takeTurn puts the call behind all that have arrived, giving up any earlier place.
 func (c *call) takeTurn() {
-	places := c.paths.Places()
+	places, _ := c.paths.Footprint()
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
 	c.turn.leave()

@@ -65,7 +65,6 @@ func (c *call) takeOwnKeys() {
 		for _, response := range responses.Members() {
 			c.root = cmp.Or(firstRoot(response), c.root)
 		}
-		c.session.offerRoot(c.root)
 	}
 	if len(edits) > 0 && !c.gate.DryRun {
 		c.text = jsontree.Rewrite(c.message.Value, edits...)

@@ -166,6 +166,7 @@ func (c *call) conclude() Outcome {
 	if c.result.Allowed() {
 		if c.retries == 0 {
 			c.session.allowed.Add(1)
+			c.session.offerRoot(c.root)
 		} else {
 			c.session.giveRoot(c.root)
 		}
@@ -173,6 +174,7 @@ func (c *call) conclude() Outcome {
 		return c.forward()
 	}
 	if c.asking.form != "" {
+		c.session.offerRoot(c.root) // the answer will not repeat it
 		return c.reply(Outcome{Text: c.asking.form})
 	}
 	told := denial{failures: c.result.Failures, advice: c.asking.advice, pending: c.asking.pendingID()}

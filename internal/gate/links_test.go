@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/state"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
@@ -29,10 +30,11 @@ func TestLinksAreFollowedWhenTheCallsTurnComes(t *testing.T) {
 	r.isReply(receive(t, held), "DENY_PATH", "leads through a link")
 }
 
+func rootsAt(dir string) string {
+	return `"roots":[{"uri":"file:///` + strings.TrimPrefix(filepath.ToSlash(dir), "/") + `"}]`
+}
+
 func TestARelativePathLeadsBelowTheClientsFirstRoot(t *testing.T) {
-	rootsAt := func(dir string) string {
-		return `"roots":[{"uri":"file:///` + strings.TrimPrefix(filepath.ToSlash(dir), "/") + `"}]`
-	}
 	base, roots := t.TempDir(), rootsAt(t.TempDir())
 	r := newRig(t, files(base, ""), Options{})
 	r.forwards(`{"jsonrpc":"2.0","id":0,"result":{` + roots + `}}`)
@@ -43,9 +45,49 @@ func TestARelativePathLeadsBelowTheClientsFirstRoot(t *testing.T) {
 	r.replies(r.call(2, "none", `{},"inputResponses":{"r":{`+rootsAt(base)+`}}`), "DENY_CAPABILITY")
 	r.replies(r.call(2, "read", at("a")), "DENY_PATH") // the server never got those roots
 
-	r = newRig(t, files(t.TempDir(), ""), Options{})
+	r = newRig(t, files(base, ""), Options{})
 	r.speak(mcp.Modern, `{"roots":{}}`)
 	r.replies(r.call(1, "read", at("a")+`,"inputResponses":{"r":{`+roots+`}}`), "DENY_PATH")
+	r.forwards(r.call(1, "write", at("a"))) // nor these
+
+	// A call that waits keeps its own root.
+	held := r.start(r.call(2, "read", at("a")+`,"inputResponses":{"r":{`+roots+`}}`))
+	r.forwards(r.call(3, "read", at("b")+`,"inputResponses":{"r":{`+rootsAt(base)+`}}`))
+	r.answer(1, "")
+	r.isReply(receive(t, held), "DENY_PATH")
+}
+
+func TestARetryThatComesToNeedConsentIsAskedAbout(t *testing.T) {
+	r := newRig(t, files(t.TempDir(), `,"outside":"ask"`), Options{})
+	r.speak(mcp.Modern, forms)
+	r.forwards(r.call(1, "read", at("a")))
+	r.answer(1, `"resultType":"input_required","requestState":"s"`)
+	accepted := r.acceptForm("read", at("a")+`,"requestState":"s","inputResponses":{"r":{`+rootsAt(t.TempDir())+`}}`)
+	testkit.Contains(t, r.send(r.call(2, "read", at("a")+accepted)).Text, `"requestState":"s"`, `"roots"`)
+}
+
+func TestCallsAreOrderedByTheLinksOnTheirWay(t *testing.T) {
+	root := t.TempDir()
+	testkit.WriteFile(t, root, "b/file", "")
+	symlink(t, "b/link", filepath.Join(root, "a"))
+	symlink(t, "../c", filepath.Join(root, "b", "link"))
+	r := newRig(t, files(root, ""), Options{})
+	r.forwards(r.call(1, "write", at("a/x")))
+	r.forwards(r.call(2, "write", at("a/y"))) // passing the same way is no conflict
+	r.forwards(r.call(3, "read", at("b")))
+	r.answer(3, "")
+	equal(t, r.offer(r.call(4, "write", at("b"))).Action, Hold)
+}
+
+func TestCallsAreOrderedUnderARootThatIsALink(t *testing.T) {
+	top := t.TempDir()
+	symlink(t, "site", filepath.Join(top, "docs"))
+	r := newRig(t, `"paths":{"roots":[`+jsontree.Quote(top)+`]},"capabilities":[
+		{"name":"read","primitive":"tool","effect":"read","path_arguments":["/path"]},
+		{"name":"write","primitive":"tool","effect":"write","approval_mode":"standing","path_arguments":["/path"],
+		 "paths":{"roots":[`+jsontree.Quote(filepath.Join(top, "docs"))+`]}}]`, Options{})
+	r.forwards(r.call(1, "write", at(top, "docs/a")))
+	equal(t, r.offer(r.call(2, "read", at(top, "site/a"))).Action, Hold)
 }
 
 func TestAPlaceFoundAfterWaitingIsOrderedToo(t *testing.T) {
@@ -69,9 +111,9 @@ func TestTurnsThatWidenIntoEachOtherDoNotDeadlock(t *testing.T) {
 	var order pathOrder
 	first, second := order.join([]string{"/a"}, true), order.join([]string{"/b"}, true)
 	equal(t, first.start() == nil && second.start() == nil, true)
-	first.widen([]string{"/b"})
+	first.widen([]string{"/b"}, nil)
 	retry := first.start()
-	second.widen([]string{"/a"})
+	second.widen([]string{"/a"}, nil)
 	receive(t, retry)
 	equal(t, second.start() != nil, true)
 	equal(t, first.start() == nil, true)

@@ -24,35 +24,36 @@ type turn struct {
 	// The rest is guarded by order.mu.
 	place   *list.Element   // nil once it has left
 	paths   map[string]bool // each ends in a slash, so that a prefix is an ancestor
+	way     map[string]bool // entries that its links pass through, spelt likewise
 	running bool
 	moved   chan struct{} // closed when it leaves, or stops running
 }
 
 func (o *pathOrder) join(paths []string, write bool) *turn {
-	t := &turn{order: o, write: write, paths: map[string]bool{}, moved: make(chan struct{})}
+	t := &turn{order: o, write: write, paths: map[string]bool{}, way: map[string]bool{}, moved: make(chan struct{})}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	t.add(paths)
+	add(t.paths, paths)
 	t.place = o.turns.PushBack(t)
 	return t
 }
 
-func (t *turn) add(paths []string) (grew bool) {
-	had := len(t.paths)
+func add(set map[string]bool, paths []string) (added int) {
+	had := len(set)
 	for _, path := range paths {
-		t.paths[plain.Fold(strings.TrimSuffix(path, "/"))+"/"] = true // many file systems ignore case
+		set[plain.Fold(strings.TrimSuffix(path, "/"))+"/"] = true // many file systems ignore case
 	}
-	return len(t.paths) > had
+	return len(set) - had
 }
 
-// widen adds the places that links lead to. If any is new, t must start again.
-func (t *turn) widen(paths []string) (grew bool) {
+// widen adds the places that links lead to, and through. If any is new, t must start again.
+func (t *turn) widen(paths, way []string) (grew bool) {
 	if t == nil {
 		return false
 	}
 	t.order.mu.Lock()
 	defer t.order.mu.Unlock()
-	if t.place == nil || !t.add(paths) {
+	if t.place == nil || add(t.paths, paths)+add(t.way, way) == 0 {
 		return false
 	}
 	close(t.moved)
@@ -76,12 +77,25 @@ func (t *turn) start() (retry <-chan struct{}) {
 		other := place.Value.(*turn)
 		if other == t {
 			earlier = true
-		} else if (earlier || other.running) && (t.write || other.write) && overlap(t.paths, other.paths) {
+		} else if (earlier || other.running) && (t.disturbs(other) || other.disturbs(t)) {
 			return other.moved
 		}
 	}
 	t.running = true
 	return nil
+}
+
+// disturbs reports whether t writes what other touches or passes through.
+func (t *turn) disturbs(other *turn) bool {
+	if !t.write {
+		return false
+	}
+	for entry := range other.way {
+		if t.paths[entry] { // those above an entry are on the way too, or above a path
+			return true
+		}
+	}
+	return overlap(t.paths, other.paths)
 }
 
 func overlap(these, those map[string]bool) bool {

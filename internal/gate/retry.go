@@ -47,7 +47,7 @@ func (c *call) takeRetry(tx *state.Tx) (first round, found bool) {
 	}
 	// A retry is never asked about, so one that may need new consent is a new call.
 	consented := first.Consent.Approved || first.Consent.Approval != ""
-	return first, !consented || slices.Equal(first.Detours, c.paths.Detours())
+	return first, slices.Equal(first.Detours, c.paths.Detours()) || !consented && !c.paths.NeedConsent()
 }
 
 // openRetry lets the call be sent once more, if the server asks for input.

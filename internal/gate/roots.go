@@ -48,7 +48,7 @@ func (s *Session) giveRoot(uri string) {
 	}
 }
 
-// offerRoot notes a root in a call, which the server may never get, or may ignore.
+// offerRoot notes a root in a call, which the server may ignore, or has yet to get.
 func (s *Session) offerRoot(uri string) {
 	if uri != "" {
 		s.mu.Lock()

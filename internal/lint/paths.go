@@ -27,6 +27,8 @@ func (l *linter) paths(paths jsontree.Value) {
 				l.warn(glob, "this glob is matched as it stands, against the path below a root; write out the full path")
 			case strings.ContainsAny(text[:1], ".*") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "/"):
 				l.warn(glob, "this glob matches only directly below a root; for any depth, write %s", plain.Quote("**/"+text))
+			case strings.HasPrefix(text, "{") && strings.Contains(strings.ReplaceAll(text, ",", "{"), "{**/"):
+				l.warn(glob, "this glob matches only below a root; to match anywhere, put **/ before the braces")
 			case partialStars.MatchString(text):
 				l.warn(glob, `** spans directories only as a whole component, as in "keys/**/*.pem"; here it is one *`)
 			}

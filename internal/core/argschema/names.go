@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
 )
 
@@ -22,8 +23,8 @@ func (s *Schema) Named(name string) bool {
 	return found
 }
 
-// Mentioned returns Names, and the top-level arguments that a "not" or a
-// dependency rules on without naming them.
+// Mentioned returns Names, and the top-level arguments that a "not", a dependency
+// or propertyNames rules on without naming them.
 func (s *Schema) Mentioned() []string {
 	if s == nil {
 		return nil
@@ -79,6 +80,22 @@ func unnamedSchemas(s node, name string) []node {
 
 func namesIn(s node) []string {
 	return slices.AppendSeq(slices.Clone(s.Required), maps.Keys(s.Properties))
+}
+
+// listedNames returns those that propertyNames spells out.
+func listedNames(s node, source jsontree.Value) (names []string) {
+	if s.PropertyNames == nil {
+		return nil
+	}
+	for _, part := range reach(inPlace, s.PropertyNames) {
+		object := sourceOf(part, source)
+		for _, name := range append(object.Get("enum").List(), object.Get("const")) {
+			if name.Kind() == jsontree.String {
+				names = append(names, name.Str())
+			}
+		}
+	}
+	return names
 }
 
 func dependencyNames(s node) []string {

@@ -22,7 +22,7 @@ type Schema struct {
 	draft  int
 	weight int
 	names  []string
-	// mentioned holds the names, and those that only a "not" or a dependency has.
+	// mentioned holds the names, and those that only a "not", a dependency or propertyNames has.
 	mentioned []string
 	folded    map[string][]string
 
@@ -45,7 +45,7 @@ func Compile(source jsontree.Value) (*Schema, error) {
 		s.names = append(s.names, namesIn(part)...)
 	}
 	for _, part := range reach(inPlace, m.root) {
-		s.mentioned = append(append(s.mentioned, namesIn(part)...), dependencyNames(part)...)
+		s.mentioned = append(s.mentioned, slices.Concat(namesIn(part), dependencyNames(part), listedNames(part, source))...)
 	}
 	slices.Sort(s.names)
 	slices.Sort(s.mentioned)
@@ -72,13 +72,12 @@ func CompileStrict(source jsontree.Value) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A $ref can make a schema of what is otherwise data, such as a default.
-	starts := []jsontree.Value{source}
+	// A reference can make a schema of what is otherwise data, such as a default.
+	var starts []jsontree.Value
 	for _, part := range nodes {
-		if part.Ref != nil {
-			starts = append(starts, sourceOf(part.Ref, source))
-		}
+		starts = append(starts, sourceOf(part, source))
 	}
+	slices.SortFunc(starts, func(a, b jsontree.Value) int { return a.Offset() - b.Offset() })
 	return s, errors.Join(unknownKeywords(starts, s.draft)...)
 }
 

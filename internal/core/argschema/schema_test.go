@@ -87,9 +87,11 @@ func TestValidate(t *testing.T) {
 }
 
 func TestUnknownKeywordIsFoundThroughARef(t *testing.T) {
-	_, err := argschema.CompileStrict(jsontree.Reparse(`{"properties":{"a":{"$ref":"#/default"}},"default":{"maxlength":1}}`))
-	if err == nil || !strings.Contains(err.Error(), `/default/maxlength: unknown keyword`) {
-		t.Errorf("got %v", err)
+	for _, ref := range []string{"$ref", "$dynamicRef"} {
+		_, err := argschema.CompileStrict(jsontree.Reparse(`{"properties":{"a":{"` + ref + `":"#/default"}},"default":{"maxlength":1}}`))
+		if err == nil || !strings.Contains(err.Error(), `/default/maxlength: unknown keyword`) {
+			t.Errorf("%s: got %v", ref, err)
+		}
 	}
 }
 

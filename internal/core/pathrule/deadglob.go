@@ -2,6 +2,7 @@ package pathrule
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -35,13 +36,17 @@ func hasDotSegment(glob string) bool {
 	})
 }
 
-// alternatives expands braces, innermost first.
+// opaque finds what makes a brace or a comma a letter: an escape, or a class.
+var opaque = regexp.MustCompile(`\\[\[{},]|\[[^\]]*\]`)
+
+// alternatives expands braces, innermost first, with _ for what is opaque.
 func alternatives(glob string) (done []string) {
+	glob = opaque.ReplaceAllString(glob, "_")
 	for todo, tries := []string{glob}, 0; len(todo) > 0 && tries < maxAlternatives; tries++ {
 		glob, todo = todo[len(todo)-1], todo[:len(todo)-1]
 		end := strings.IndexByte(glob, '}')
 		start := strings.LastIndexByte(glob[:max(end, 0)], '{')
-		if start < 0 || strings.ContainsAny(glob[:end], `[\`) { // these can make a brace a letter
+		if start < 0 {
 			done = append(done, glob)
 			continue
 		}

@@ -28,6 +28,21 @@ func foldFully(s string) string {
 	}, s)))
 }
 
+// foldGlobFully spells out letters as foldFully does, but drops nothing and leaves
+// classes alone: [ß] must not come to match s.
+func foldGlobFully(glob string) string {
+	if isASCII(glob) {
+		return fold(glob)
+	}
+	var out strings.Builder
+	done := 0
+	for _, span := range opaque.FindAllStringIndex(glob, -1) {
+		out.WriteString(cases.Fold().String(glob[done:span[0]]) + glob[span[0]:span[1]])
+		done = span[1]
+	}
+	return fold(out.String() + cases.Fold().String(glob[done:]))
+}
+
 func foldsTwoWays(s string) bool { return fold(s) != foldFully(s) }
 
 func isASCII(s string) bool {

@@ -25,7 +25,7 @@ func ParseGlob(text string) (Glob, error) {
 	if err := checkGlob(text); err != nil {
 		return Glob{}, err
 	}
-	folded, fully := fold(text), foldFully(text)
+	folded, fully := fold(text), foldGlobFully(text)
 	glob := Glob{Text: text, Whole: IsAbsolute(text) || strings.HasPrefix(text, "**")}
 	// A backslash may be meant as an escape or as a separator, so both count.
 	spellings := []string{folded, slashes(folded)}

@@ -12,6 +12,9 @@ import (
 
 // Within reports whether a directory is sure to be inside one of roots.
 func Within(directory string, roots ...string) bool {
+	if family := FamilyOf(directory); family != POSIX && family != Windows && shortName.MatchString(slashes(directory)) {
+		return slices.Contains(roots, directory) // the project may be on Windows
+	}
 	rules := Rules{Roots: roots, Base: "."}
 	return len(roots) > 0 && rules.Judge(directory, Facts{}).Outcome == Pass
 }

@@ -65,3 +65,9 @@ func TestOrderOfGlobsAgreesWithMatching(t *testing.T) {
 		t.Errorf("only %d globs covered another, and %d were out of reach", covering, excluded)
 	}
 }
+
+func TestAShortNameIsNotWithinItsParent(t *testing.T) {
+	if pathrule.Within("GIT~1", ".") || pathrule.Within("C:/p/GIT~1", "C:/p") || !pathrule.Within("GIT~1", "GIT~1") || !pathrule.Within("/p/GIT~1", "/p") {
+		t.Error("a root with a short name admits what its parent denies, on Windows only")
+	}
+}

@@ -20,6 +20,7 @@ var (
 	errURIClimbs     = errors.New(`is a file: URI with a ".." segment, which URL parsers and file systems resolve differently`)
 	errDriveRelative = errors.New("is relative to a drive's current directory")
 	errWindowsName   = errors.New("has a component that holds ':' or ends in a space or dot, which Windows reads as another name")
+	errShortName     = errors.New("has a component like NAME~1, which Windows may read as another name; write that in full")
 	errShare         = errors.New("names no network share, or climbs out of it")
 	errNoBase        = errors.New("is relative, and the contract has no base to start it at")
 )

@@ -5,7 +5,6 @@ package pathrule
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -62,11 +61,6 @@ func CheckDirectory(text string) error {
 // Judge applies the rules to one argument, and to where Links says that it leads.
 func (r *Rules) Judge(argument string, facts Facts) Finding {
 	finding := r.judgeText(argument, facts)
-	if trimmed := Trimmed(argument); trimmed != argument {
-		if other := r.judgeText(trimmed, facts); other.Outcome > finding.Outcome {
-			finding = Finding{Outcome: other.Outcome, Reason: other.Reason + " where white space is trimmed"}
-		}
-	}
 	if link, linked := facts.Links[argument]; linked {
 		if other := r.judgeText(link, facts); other.Outcome > finding.Outcome {
 			other.Link = link
@@ -81,6 +75,17 @@ func (r *Rules) judgeText(text string, facts Facts) Finding {
 	if err != nil {
 		return Finding{Outcome: Deny, Reason: err.Error()}
 	}
+	finding := r.judgePath(text, facts)
+	if trimmed := Trimmed(text); trimmed != text {
+		if other := r.judgeText(trimmed, facts); other.Outcome > finding.Outcome {
+			other.Reason += " where white space is trimmed"
+			return other
+		}
+	}
+	return finding
+}
+
+func (r *Rules) judgePath(text string, facts Facts) Finding {
 	finding := r.judgeReading(backslashSeparates, text, facts)
 	if finding.Outcome == Deny || !hasBackslash(text, r.Base, facts.ProjectRoot) && !hasBackslash(r.Roots...) && !hasBackslash(facts.GrantedRoots...) {
 		return finding
@@ -105,18 +110,22 @@ func (r *Rules) judgeReading(how reading, text string, facts Facts) Finding {
 	if err != nil {
 		return Finding{Outcome: Deny, Reason: err.Error()}
 	}
-	targets := at.onEachSystem(how, text, target)
-	if glob := firstMatch(r.Deny, at.roots, targets[:]...); glob != nil {
+	roots := at.roots[:len(r.Roots)]
+	inside := insideAny(target, roots)
+	other, err := at.onOtherSystems(how, text, target, inside)
+	if glob := firstMatch(r.Deny, at.roots, target, other); glob != nil {
 		return denied(glob)
 	}
-	inside := insideAny(target, at.roots[:len(r.Roots)])
 	if !inside && !r.AskOutside {
 		return Finding{Outcome: Deny, Reason: r.outside(target, at)}
 	}
-	if hidesName(target, at.roots[:len(r.Roots)]) {
-		return Finding{Outcome: Deny, Reason: "has a component like NAME~1, which Windows may read as another name; write that in full"}
+	if hidesName(target, roots) || hidesName(other, roots) {
+		err = errShortName
 	}
-	if glob := firstMatch(r.Ask, at.roots, targets[:]...); glob != nil {
+	if err != nil {
+		return Finding{Outcome: Deny, Reason: err.Error()}
+	}
+	if glob := firstMatch(r.Ask, at.roots, target, other); glob != nil {
 		return Finding{Outcome: Ask, Reason: "matches the ask glob " + plain.Quote(glob.Text)}
 	}
 	if inside || at.granted(how, target, facts.GrantedRoots) {
@@ -147,9 +156,8 @@ func (r *Rules) DeniedResource(uri string, facts Facts) Finding {
 	}
 	host, decoded, ok := splitFileURI(uri)
 	at, err := r.layout(backslashSeparates, facts.ProjectRoot)
-	unclear := Finding{Outcome: Deny, Reason: "cannot be compared with the deny globs"}
 	if !ok || err != nil || strings.ContainsFunc(decoded, unicode.IsControl) {
-		return unclear
+		return Finding{Outcome: Deny, Reason: "cannot be compared with the deny globs"}
 	}
 	if at.base == (place{}) {
 		at.base = at.project
@@ -160,80 +168,16 @@ func (r *Rules) DeniedResource(uri string, facts Facts) Finding {
 		if err != nil {
 			return Finding{Outcome: Deny, Reason: err.Error()}
 		}
-		targets := at.onEachSystem(backslashSeparates, text, target)
-		if glob := firstMatch(r.Deny, at.roots, targets[:]...); glob != nil {
+		other, err := at.onOtherSystems(backslashSeparates, text, target, false)
+		if glob := firstMatch(r.Deny, at.roots, target, other); glob != nil {
 			return denied(glob)
 		}
-		if hidesName(target, at.roots) {
-			return unclear
+		if hidesName(target, nil) || hidesName(other, nil) {
+			err = errShortName
+		}
+		if err != nil {
+			return Finding{Outcome: Deny, Reason: err.Error()}
 		}
 	}
 	return Finding{}
-}
-
-// layout is where the directories of the rules lie, for one call and reading.
-type layout struct {
-	project, base place
-	roots         []place // Roots, then Inherited
-}
-
-func (r *Rules) layout(how reading, projectRoot string) (at layout, err error) {
-	at.project = unknownDirectory
-	locate := func(text string) place {
-		p, failure := how.locate(text, at.project)
-		if failure != nil && err == nil {
-			err = errors.New("the directory " + plain.Quote(text) + " " + failure.Error())
-		}
-		return p
-	}
-	if projectRoot != "" {
-		at.project = locate(projectRoot)
-	}
-	if r.Base != "" {
-		at.base = locate(r.Base)
-	}
-	at.roots = make([]place, 0, len(r.Roots)+len(r.Inherited))
-	for _, roots := range [][]string{r.Roots, r.Inherited} {
-		for _, root := range roots {
-			at.roots = append(at.roots, locate(root))
-		}
-	}
-	return at, err
-}
-
-func (how reading) locate(text string, from place) (place, error) {
-	text, err := pathText(text)
-	if err != nil {
-		return place{}, err
-	}
-	return how.resolve(text, from)
-}
-
-// onEachSystem returns the target, and what it is on the other family of systems
-// if that differs. So under "outside": "ask" no spelling turns a denial into a question.
-func (at layout) onEachSystem(how reading, text string, target place) [2]place {
-	var other place
-	switch {
-	case isShare(target.volume):
-		other.path = path.Clean(target.String())
-	case target.volume == "" && at.base.volume != "":
-		other = place{at.base.volume, target.path}
-	case hasDrive(text) && at.base.volume == "":
-		other, _ = how.resolve("./"+text, at.base) // no place without a base
-	}
-	return [2]place{target, other}
-}
-
-func (at layout) granted(how reading, target place, grants []string) bool {
-	return slices.ContainsFunc(grants, func(grant string) bool {
-		root, err := how.locate(grant, at.project)
-		return err == nil && insideAny(target, []place{root})
-	})
-}
-
-func insideAny(target place, roots []place) bool {
-	return slices.ContainsFunc(roots, func(root place) bool {
-		_, inside := target.below(root)
-		return inside
-	})
 }

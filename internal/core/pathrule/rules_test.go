@@ -35,7 +35,7 @@ func TestJudge(t *testing.T) {
 				Deny: {"", "..", "/srv/app2", "/SRV/app/a", "//srv/app/a", "out", "hid", "/etc", "a/.ENV", ".env/x", "secrets", "ſecrets/k", "x.tmp", "a/b/k.pem",
 					"re\u0301sume\u0301", "a/id_rsa", `a\..\..\x`, `a\b/../../x`, `a\.env`, `\srv\x`, "~", "$HOME", " a", "\u00a0a", "a\x00", "a\n",
 					"file:///srv/app/%2e%2e/x", "file:///srv/app/%00", "file:///srv/app/%ff", "file:///srv/app/%", "file://host/srv/app", "file:a", "file:", "file:///srv/app#x", "https://x/a", "C:/a", "c:a",
-					".env ", ".. ", ".env\ufeff", "file:///srv/app/a%2fa%2fa/../../../etc", "file:/../../srv/app/a", "file:///etc//../srv/app/a", `file:///srv/app/a%5c..%5cb`},
+					".env ", ".. ", "file:///srv/app/.env%20", "file:///srv/app/..%20", ".env\ufeff", "file:///srv/app/a%2fa%2fa/../../../etc", "file:/../../srv/app/a", "file:///etc//../srv/app/a", `file:///srv/app/a%5c..%5cb`},
 			},
 		},
 		"windows": {
@@ -49,11 +49,11 @@ func TestJudge(t *testing.T) {
 		},
 		"short names": {
 			Rules{Roots: []string{`C:\Users\RUNNER~1`}, Base: `C:\Users\RUNNER~1`, AskOutside: true}, Facts{},
-			map[Outcome][]string{Pass: {".", "a~", "notes-old~1.txt", `a\~$x.doc`}, Deny: {`GIT~1\config`, "ENV~1", "a/KEYS~12.PEM", `C:\PROGRA~1`}},
+			map[Outcome][]string{Pass: {".", "a~", "notes-old~1.txt", `a\~$x.doc`}, Deny: {`GIT~1\config`, "ENV~1", "a/KEYS~12.PEM", `C:\PROGRA~1`, "/p/GIT~1", "/p/.git./config", "/p/.git::$DATA"}},
 		},
 		"names on macOS": {
-			Rules{Roots: []string{"/", "/maß"}, Base: "/", Deny: globs(t, "**/.ssh", "**/config", "**/straße", "**/gro?e", "keys")}, Facts{},
-			map[Outcome][]string{Pass: {"ß"}, Deny: {".ßh/id", "conﬁg", "con\u200cfig", "STRASSE", "Straße", "große", "/mass/keys", "file:///C|/a"}},
+			Rules{Roots: []string{"/", "/maß"}, Base: "/", Deny: globs(t, "**/.ssh", "**/config", "**/straße", "**/gro?e", "keys", "**/x[äß]", "**/*\u202e*", "**/a[\u200b-\u200f]b")}, Facts{},
+			map[Outcome][]string{Pass: {"ß", "xs", "a-b"}, Deny: {"xß", "a\u202e", ".ßh/id", "conﬁg", "con\u200cfig", "STRASSE", "Straße", "große", "/mass/keys", "file:///C|/a"}},
 		},
 		"unknown project root": {
 			Rules{Roots: []string{".", "../lib"}, Base: "src", Deny: globs(t, "**/.env", "secrets")},
@@ -104,12 +104,12 @@ func TestDeniedResource(t *testing.T) {
 }
 
 func TestGlobsThatCouldNeverMatchAreRefused(t *testing.T) {
-	for _, text := range []string{"", "~/.ssh", "./a", "../a", "a/", "a//b", "[a", "{a,b", "{./a,b}", "{a,{b/,c}}", "{a,~/b}", "{/etc,a}", `\srv\a`} {
+	for _, text := range []string{"", "~/.ssh", "./a", "../a", "a/", "a//b", "[a", "{a,b", "{./a,b}", "{a,{b/,c}}", "{a,~/b}", "{/etc,a}", `{C:\a,C:\b}`, "{/a,/[b]}", "[a]/{b/,c}", `\srv\a`} {
 		if _, err := ParseGlob(text); err == nil {
 			t.Errorf("accepted %q", text)
 		}
 	}
-	globs(t, "**/.env{,.*}", "/{a,b}/c", "{**/a,b}", "{a,b}/{c,d}", `\*a`, `\\nas\a`, "[{]a/,b[}]", strings.Repeat("{a,b}", 40))
+	globs(t, "**/.env{,.*}", "/{a,b}/c", "{**/a,b}", "{a,b}/{c,d}", `\*a`, `\[id]/a`, `\\nas\a`, "[{]a/,b[}]", strings.Repeat("{a,b}", 40))
 }
 
 func TestShownHidesWhatMayBeSecret(t *testing.T) {

@@ -24,8 +24,11 @@ type Paths struct {
 	rules     *pathrule.Rules
 	facts     pathrule.Facts
 	arguments []argument
-	followed  bool
-	movedBy   string
+
+	// What Follow last found.
+	seen    disk // nil until then
+	real    []string
+	movedBy string
 }
 
 type argument struct {
@@ -63,18 +66,28 @@ func (p *Paths) judge(text string) pathrule.Outcome { return p.rules.Judge(text,
 // Follow looks at the files as they are now. clientRoots are where else the server
 // may start a relative path; "" is nowhere.
 func (p *Paths) Follow(clientRoots ...string) {
-	p.followed, p.movedBy = true, ""
+	p.real, p.movedBy = nil, ""
 	files := disk{}
 	for i := range p.arguments {
 		a := &p.arguments[i]
 		a.elsewhere = nil
 		for _, reading := range p.readings(a, clientRoots) {
-			for _, place := range files.places(reading, a.Roots) {
-				if place != a.Clean && !slices.Contains(a.elsewhere, place) {
-					a.elsewhere = append(a.elsewhere, place)
-				}
+			places := files.places(reading, a.Roots)
+			if places == nil {
+				a.leadsTo(unresolvable)
+			}
+			for _, place := range places {
+				p.real = append(p.real, filepath.ToSlash(place))
+				a.leadsTo(files.restate(place, a.Roots))
 			}
 		}
+	}
+	p.seen = files
+}
+
+func (a *argument) leadsTo(place string) {
+	if place != a.Clean && !slices.Contains(a.elsewhere, place) {
+		a.elsewhere = append(a.elsewhere, place)
 	}
 }
 
@@ -137,8 +150,30 @@ func (p *Paths) Detours() (detours []string) {
 	return detours
 }
 
-// Places lists all that the call may touch.
-func (p *Paths) Places() (places []string) {
+// Footprint lists all that the call may touch, under each of its names, and the
+// other entries on the way there: a write to one of those can send it elsewhere.
+func (p *Paths) Footprint() (places, way []string) {
+	places = append(p.places(), p.real...)
+	above := map[string]bool{}
+	for _, place := range places {
+		for ; !above[place]; place = path.Dir(place) {
+			above[place] = true
+		}
+	}
+	for entry := range p.seen {
+		if entry = filepath.ToSlash(entry); !above[entry] {
+			way = append(way, entry)
+		}
+	}
+	return places, way
+}
+
+// NeedConsent reports whether a path may need it, by where it leads.
+func (p *Paths) NeedConsent() bool {
+	return slices.ContainsFunc(p.places(), func(place string) bool { return p.judge(place) != pathrule.Pass })
+}
+
+func (p *Paths) places() (places []string) {
 	for _, a := range p.arguments {
 		places = append(append(places, a.Clean), a.elsewhere...)
 	}
@@ -148,11 +183,11 @@ func (p *Paths) Places() (places []string) {
 // Outside lists the directories that hold the call's paths outside the roots,
 // short of the top of a file system.
 func (p *Paths) Outside() (dirs []string) {
-	for _, place := range p.Places() {
+	for _, place := range p.places() {
 		if p.judge(place) != pathrule.Outside || !pathrule.IsAbsolute(place) {
 			continue
 		}
-		if !p.followed || !textfile.IsDir(place) {
+		if p.seen == nil || !textfile.IsDir(place) {
 			place = strings.TrimSuffix(place, "/"+path.Base(place))
 		}
 		if strings.Contains(place, "/") && place != "/" {

@@ -19,26 +19,25 @@ var errLoop = errors.New("too many links")
 // A disk remembers, for one call, the target of each path that it has looked at.
 type disk map[string]string
 
-// places returns where an absolute path leads, stated under its root as the
-// contract spells it. For a link that is two places, since moving or deleting
-// acts on the link itself.
+// places returns where an absolute path really leads, or nil if it cannot be followed.
+// For a link that is two places, since moving or deleting acts on the link itself.
 func (d disk) places(path string, roots []string) []string {
 	resolved, err := d.resolve(path)
 	if err != nil {
-		return []string{unresolvable}
+		return nil
 	}
-	places := []string{d.restate(resolved, roots)}
+	places := []string{resolved}
 	dir, name := filepath.Split(path)
 	if dir, err = d.resolve(dir); err != nil || slices.Contains(roots, filepath.ToSlash(path)) {
 		return places
 	}
 	if entry := filepath.Join(dir, name); d[entry] != "" {
-		places = append(places, d.restate(entry, roots))
+		places = append(places, entry)
 	}
 	return places
 }
 
-// restate puts a real path under the deepest root that holds it.
+// restate puts a real path under the deepest root that holds it, as the contract spells that.
 func (d disk) restate(resolved string, roots []string) string {
 	place, depth := resolved, -1
 	for _, root := range roots {
