@@ -18,6 +18,9 @@ import (
 // that an answer already on its way is not taken for the next call's.
 const settleTime = 1500 * time.Millisecond
 
+// glanceTime is too short to read a call in: an answer within it is a key pressed twice.
+const glanceTime = 400 * time.Millisecond
+
 // Confirm asks whether to approve a call that was shown. Anything but yes is no.
 func (c Call) Confirm(in io.Reader, out io.Writer) (bool, error) {
 	fmt.Fprintf(out, "Approve %s? [y/N] ", c.title())
@@ -94,6 +97,9 @@ type desk struct {
 	asking    *Pending
 	done      map[string]bool // the queued requests that were put to the person
 	notBefore time.Time
+	shown     time.Time
+	// halfTyped means that the terminal may hold the start of an answer to a call that has left.
+	halfTyped bool
 	status    string // the last thing said while no question was open
 }
 
@@ -109,7 +115,7 @@ func (d *desk) see(ctx context.Context, s sight) {
 	}
 	if d.asking != nil && !d.done[d.asking.Request.ID] {
 		fmt.Fprintln(d.out, "\nThis call is no longer waiting.")
-		d.asking, d.notBefore = nil, time.Now().Add(settleTime)
+		d.asking, d.notBefore, d.halfTyped = nil, time.Now().Add(settleTime), true
 	}
 	if d.asking == nil && time.Now().After(d.notBefore) {
 		d.next(ctx, s.Requests)
@@ -141,7 +147,7 @@ func (d *desk) report(status string) {
 }
 
 func (d *desk) present(p Pending) {
-	d.asking, d.status = &p, ""
+	d.asking, d.status, d.shown = &p, "", time.Now()
 	fmt.Fprintln(d.out)
 	p.Show(d.out)
 	if dirs := p.Request.Grantable; p.Obstacle != nil {
@@ -164,15 +170,19 @@ func (d *desk) prompt() {
 	fmt.Fprintf(d.out, "Approve %s (%s)? %s: ", p.title(), timeLeft(p.Request, time.Now()), choices)
 }
 
-// hear drops what is typed while no question is open.
+// hear drops what is typed while no question is open, or may be meant for the last one.
 func (d *desk) hear(ctx context.Context, line string) {
-	if d.asking == nil {
+	stray := d.halfTyped || time.Since(d.shown) < glanceTime
+	if d.halfTyped = false; d.asking == nil {
 		return
 	}
-	switch choice := choiceOf(line); choice {
-	case "":
+	switch choice := choiceOf(line); {
+	case choice == "":
 		d.prompt()
-	case skip:
+	case stray:
+		fmt.Fprintln(d.out, "That may have been meant for the call before this one. Answer again.")
+		d.prompt()
+	case choice == skip:
 		d.asking = nil
 	default:
 		d.answer(ctx, choice)

@@ -127,6 +127,33 @@ func TestStrayYesApprovesNothing(t *testing.T) {
 	})
 }
 
+func TestAnAnswerBegunForOneCallIsNotTakenForTheNext(t *testing.T) {
+	atTerminal(t, "per_call", func(t *testing.T, gate *approvertest.Gate, sit func() *person) {
+		me := sit()
+		first, _ := gate.Ask("1", "")
+		second, _ := gate.Ask("2", "")
+		third, _ := gate.Ask("3", "")
+		me.sees("request    1")
+		fmt.Fprint(me.keyboard, "y")
+		gate.Cancel(first)
+		time.Sleep(2 * time.Second)
+		me.sees("request    2")
+		me.types("")
+		me.sees("Answer again")
+		if answer := gate.Answer(second); answer != nil {
+			t.Errorf("a half-typed answer gave %+v", answer)
+		}
+
+		me.types("y")
+		time.Sleep(300 * time.Millisecond)
+		me.types("y")
+		me.sees("Approved.", "request    3", "Answer again")
+		if answer := gate.Answer(third); answer != nil || gate.Answer(second) == nil {
+			t.Errorf("a doubled answer gave %+v", answer)
+		}
+	})
+}
+
 func TestSignedCallWithoutKeyCanOnlyBeDenied(t *testing.T) {
 	atTerminal(t, "signed", func(t *testing.T, gate *approvertest.Gate, sit func() *person) {
 		gate.Queue.Approver.Key, gate.Queue.Approver.Contracts = nil, nil

@@ -8,6 +8,8 @@ import { count, element } from "./values.js";
 const SILENCE_MS = 15_000;
 // When a card leaves, another slides under the pointer. A second click must not answer it.
 const SETTLE_MS = 700;
+// A browser opens six connections to a server, and each tab of this page holds one.
+const ANSWER_MS = 5_000;
 const HISTORY_LENGTH = 20;
 
 const LOST = "The connection to mcp-audit serve is lost, so you cannot answer calls. Trying again…";
@@ -101,11 +103,12 @@ async function answer(card, choice) {
       method: "POST",
       headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
       body: JSON.stringify({ request_id: card.call.request_id, binding: card.binding, answer: choice }),
+      signal: AbortSignal.timeout(ANSWER_MS),
     });
     if (response.ok) retire(card, choice);
     else card.warn(`Your answer was not taken: ${(await response.json()).error.message}.`);
   } catch {
-    card.warn("The connection failed, so your answer may not have arrived. If this call stays here, answer again.");
+    card.warn("The connection failed, so your answer may not have arrived. If this call stays here, close other tabs of this page and answer again.");
   }
   card.busy = false;
   refresh();
