@@ -123,9 +123,9 @@ func (s Source) approve(call *proposal.Proposal, c *policy.Policy) *proposal.Pro
 
 // path draws a path in or near the directories that contracts name.
 func (s Source) path() string {
-	parts := []string{pick(s, "/p", "/p", "/p/a", "/p/a/b", "/q", "/P", "", ".", "..", "a", "C:/p", "C:/p/a")}
+	parts := []string{pick(s, "/p", "/p", "/p/a", "/p/a/b", "/q", "/P", "", ".", "..", "a", "C:/p", "C:/p/a", "C:/..")}
 	for range s.IntN(3) {
-		parts = append(parts, pick(s, "a", "b", "x", ".env", "b.key", "..", "p", "long-name"))
+		parts = append(parts, pick(s, "a", "b", "x", ".env", "b.key", "..", "p", "long-name", "A~1", "a ", "ß", "ss"))
 	}
 	return strings.Join(parts, pick(s, "/", "/", "/", "/", "/", `\`)) + pick(s, "", "/x")
 }

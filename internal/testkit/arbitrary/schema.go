@@ -57,6 +57,7 @@ func (s Source) keyword(depth int) (key, raw string) {
 		{"minimum", "1", "2"}, {"maximum", "1", "2.5"}, {"exclusiveMinimum", "0", "1"}, {"multipleOf", "1", "2"},
 		{"minLength", "1", "2"}, {"maxLength", "1", "12"}, {"pattern", `"^/p"`, `"^[ab]$"`, `"\\.key$"`}, {"format", `"uri"`, `"date"`},
 		{"minItems", "1", "2"}, {"maxItems", "0", "1"}, {"uniqueItems", "true", "false"}, {"required", `["path"]`, `["n"]`},
+		{"dependentRequired", `{"path":[]}`, `{"Path":["n"]}`}, {"propertyNames", `{"not":{"const":"n"}}`},
 		{"$ref", `"#/$defs/small"`}, {"description", `"One."`, `"Two."`},
 	}...)
 	return choice[0], pick(s, choice[1:]...)
