@@ -61,6 +61,11 @@ func answerHook(ctx context.Context, cmd *cli.Command) error {
 	if h.Context.ProjectRoot == "" {
 		h.Context.ProjectRoot = os.Getenv("CLAUDE_PROJECT_DIR")
 	}
+	if h.Context.ProjectRoot == "" {
+		if h.Dir, err = os.Getwd(); err != nil {
+			return fmt.Errorf("the working directory is unknown, so give --project-root: %w", err)
+		}
+	}
 	if h.State, err = openState(cmd); err != nil {
 		return err
 	}

@@ -59,6 +59,8 @@ type Hook struct {
 	Contracts *contractset.Set
 	Context   facts.Context
 	State     *state.Store
+	// Dir is where to look for links if the context has no project root.
+	Dir string
 	// OpenLog returns the log for a server's events, or nil.
 	OpenLog func(serverID string) (*decisionlog.Log, error)
 }
@@ -84,7 +86,7 @@ func (h Hook) Answer(ctx context.Context, e Event) (string, error) {
 		return output(result), log.Refusal(from, decisionlog.Refusal{Method: mcp.CallTool, Code: mcp.CodeDenied, Message: reason(result)})
 	}
 	c := call{Entry: entry, log: log, from: from}
-	c.describe(h.Context, e, tool)
+	c.describe(h, e, tool)
 	if e.session == "" && c.account().NeedsRun() {
 		return "", errors.New("the event has no session_id, so the call cannot be counted")
 	}
@@ -105,13 +107,13 @@ type call struct {
 	result  audit.Result
 }
 
-func (c *call) describe(stated facts.Context, e Event, tool string) {
-	c.fields, c.assumed = stated.Live(c.Policy, facts.Seen{
+func (c *call) describe(h Hook, e Event, tool string) {
+	c.fields, c.assumed = h.Context.Live(c.Policy, facts.Seen{
 		Call:      mcp.Call{Method: mcp.CallTool, Name: tool, Arguments: e.input},
 		RequestID: cmp.Or(e.useID, rand.Text()), ServerID: c.Policy.ServerID,
 	})
-	paths := links.Of(c.account().Capability, e.input, pathrule.Facts{ProjectRoot: c.fields.ProjectRoot})
-	paths.Follow("")
+	paths := links.Of(c.account().Capability, e.input, pathrule.Facts{ProjectRoot: cmp.Or(c.fields.ProjectRoot, h.Dir)})
+	paths.Follow()
 	c.fields.Links = paths.Links(c.fields.Links, c.fields.GrantedRoots)
 }
 
