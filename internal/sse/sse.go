@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -146,7 +147,27 @@ func field(line string) (name, value string) {
 	return name, strings.TrimPrefix(value, " ")
 }
 
-// WithData returns the event with other data, and its other fields and
+// isInert reports whether line is a comment or a field that no client could take
+// for data. Some strip more than a byte order mark, or end lines at more characters.
+func isInert(line string) bool {
+	switch name, _ := field(line); name {
+	case "", "event", "id", "retry":
+		return !strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && !unicode.IsGraphic(r) })
+	}
+	return false
+}
+
+// Plain returns the event without the lines on which clients may differ. Most have none.
+func (e Event) Plain() Event {
+	for line := range strings.FieldsFuncSeq(e.Raw, isLineEnd) {
+		if name, _ := field(line); name != "data" && !isInert(line) {
+			return e.WithData(e.Data)
+		}
+	}
+	return e
+}
+
+// WithData returns the Plain event with other data, and its other fields and
 // comments as they were. With empty data it carries no message, but its id
 // still reaches the client. The zero Event serves to make a new one.
 func (e Event) WithData(data string) Event {
@@ -155,8 +176,8 @@ func (e Event) WithData(data string) Event {
 		end = "\r\n"
 	}
 	var raw strings.Builder
-	for line := range strings.FieldsFuncSeq(e.Raw, isLineEnd) {
-		if name, _ := field(strings.TrimPrefix(line, byteOrderMark)); name != "data" {
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(e.Raw, byteOrderMark), isLineEnd) {
+		if isInert(line) {
 			raw.WriteString(line + end)
 		}
 	}

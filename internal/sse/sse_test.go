@@ -76,6 +76,23 @@ func TestWithData(t *testing.T) {
 	}
 }
 
+func TestPlain(t *testing.T) {
+	for sent, want := range map[string]string{
+		"id:é\r: a\tb\revent: x\rdata:a\r\r": "id:é\r: a\tb\revent: x\rdata:a\r\r",
+		"\uFEFFid: 1\ndata: a\n\n":           "id: 1\ndata: a\n\n",
+		"\uFEFFdata: a\ndata: b\n\n":         "data: a\ndata: b\n\n",
+		"\uFEFF\uFEFFdata: a\n\n":            "\n",
+		"ï»¿data: a\nid: 1\n\n":              "id: 1\n\n",
+		"Data: a\n data: b\n{}\n\n":          "\n",
+		": a\u2028data: b\n":                 "\n",
+		"id: 1\vdata: a\ndata: b\n\n":        "data: b\n\n",
+	} {
+		if e, err := NewReader(strings.NewReader(sent), 100).Next(); err != nil || e.Plain().Raw != want {
+			t.Errorf("%q: got %q and %v, want %q", sent, e.Plain().Raw, err, want)
+		}
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	for stream := range streams {
 		f.Add(stream)

@@ -33,6 +33,7 @@ const (
 const (
 	jsonType   = "application/json"
 	streamType = "text/event-stream"
+	textType   = "text/plain; charset=utf-8"
 	// defaultPath is the MCP endpoint, unless the resource names another.
 	defaultPath = "/mcp"
 )

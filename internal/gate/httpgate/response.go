@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
+	"github.com/mcpaudit/mcp-audit/internal/plain"
 	"github.com/mcpaudit/mcp-audit/internal/sse"
 )
 
@@ -21,6 +22,7 @@ func (x *exchange) inspect(response *http.Response) error {
 	scrub(response.Header)
 	response.Trailer = nil
 	if isStream(response.Header) {
+		x.label(response, streamType)
 		response.ContentLength = -1
 		response.Body = &eventFilter{x: x, ctx: response.Request.Context(), Closer: response.Body, events: sse.NewReader(response.Body, jsontree.MaxBytes)}
 		return nil
@@ -53,29 +55,41 @@ func (x *exchange) followSession(response *http.Response) {
 	}
 }
 
-// filterBody returns what the client gets of a response that is not a stream.
+// label makes the client read a body as the gate did, whatever type or charset the server stated.
+func (x *exchange) label(response *http.Response, contentType string) {
+	if !x.gate.DryRun {
+		response.Header.Set("Content-Type", contentType)
+	}
+}
+
+// filterBody returns what the client gets of a response that is not a stream. What
+// is no message never passes as it is: some clients read any body as a stream.
 func (x *exchange) filterBody(response *http.Response) (string, error) {
 	defer response.Body.Close()
 	body, err := readAll(response.Body, response.ContentLength, jsontree.MaxBytes)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return "", errUnreadable
-	case err != nil:
+	case err != nil || body == "":
 		return "", err
 	}
 	// An error page, or the "Accepted" that some servers give a notification, is no answer to any client.
-	isAnswer := x.method != "" && response.StatusCode < http.StatusMultipleChoices && response.StatusCode != http.StatusAccepted
-	if body == "" || !isAnswer && !mayBeMessage(body) {
-		return body, nil
+	failed := response.StatusCode >= http.StatusBadRequest
+	isAnswer := (x.method != "" || x.resumes()) && !failed && response.StatusCode != http.StatusAccepted
+	if isAnswer || mayBeMessage(body) {
+		if text, pass := x.wire.session.FromServer(response.Request.Context(), x.wire.caller, body); pass {
+			x.label(response, jsonType)
+			return text, nil
+		}
 	}
-	text, pass := x.wire.session.FromServer(response.Request.Context(), x.wire.caller, body)
 	switch {
-	case pass:
-		return text, nil
 	case x.gate.DryRun:
 		return body, nil
 	case isAnswer:
 		return "", errUnreadable
+	case failed && !mayBeMessage(body):
+		x.label(response, textType)
+		return "the server says: " + plain.Line(strings.TrimSpace(body)) + "\n", nil
 	}
 	return "", nil
 }
@@ -117,15 +131,17 @@ func (f *eventFilter) filter(event sse.Event) (raw string) {
 	if event.ID != "" {
 		x.lastEventID = strings.Clone(event.ID)
 	}
-	// Not every client looks at an event's type.
-	if !event.IsMessage() && !mayBeMessage(event.Data) {
-		return event.Raw
+	text, pass := event.Data, strings.TrimSpace(event.Data) == ""
+	if event.IsMessage() || mayBeMessage(event.Data) { // not every client looks at an event's type
+		text, pass = x.wire.session.FromServer(f.ctx, x.wire.caller, event.Data)
 	}
-	switch text, pass := x.wire.session.FromServer(f.ctx, x.wire.caller, event.Data); {
-	case x.gate.DryRun || pass && text == event.Data:
+	switch {
+	case x.gate.DryRun:
 		return event.Raw
-	case pass:
+	case !pass:
+		return event.WithData("").Raw
+	case text != event.Data:
 		return event.WithData(text).Raw
 	}
-	return event.WithData("").Raw
+	return event.Plain().Raw
 }

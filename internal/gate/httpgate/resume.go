@@ -29,6 +29,10 @@ func (x *exchange) streamEnd() streamEnd {
 
 func (x *exchange) resumable() bool { return x.lastEventID != "" && !x.wire.modern() }
 
+func (x *exchange) resumes() bool {
+	return x.request.Method == http.MethodGet && x.request.Header.Get(resumeHeader) != ""
+}
+
 // resumed returns the wire of the request whose answer this exchange is to bring.
 func (x *exchange) resumed() *wire {
 	if x.request.Method == http.MethodGet {

@@ -128,7 +128,7 @@ func scrub(header http.Header) {
 	maps.DeleteFunc(header, func(name string, _ []string) bool {
 		switch name {
 		case "Set-Cookie", "Www-Authenticate", "Location", "Alt-Svc", "Strict-Transport-Security",
-			"Content-Length", "Content-Digest", "Etag", "Cache-Control", "Expires":
+			"Content-Length", "Content-Encoding", "Content-Digest", "Etag", "Cache-Control", "Expires":
 			return true
 		}
 		return strings.HasPrefix(name, "Access-Control-")
