@@ -65,7 +65,7 @@ func replicas(t *testing.T) (one, two *rig) {
 	opts := Options{Shared: true, State: state.Memory()}
 	one, two = newRig(t, "", opts), newRig(t, "", opts)
 	one.caller, two.caller = user("a"), user("a")
-	one.session.SetID("s")
+	equal(t, one.session.SetID(t.Context(), "s", one.caller), nil)
 	one.shakeHands(forms)
 	var err error
 	if two.session, err = two.Session(t.Context(), "s", user("a")); err != nil {
@@ -90,6 +90,41 @@ func TestASessionIsItsPrincipalsOnEveryReplica(t *testing.T) {
 	equal(t, err, ErrNoSession)
 	_, err = newRig(t, "", Options{Shared: true, State: brokenState(t)}).Session(t.Context(), "s", user("a"))
 	equal(t, errors.Is(err, state.ErrUnavailable), true)
+}
+
+func TestAnEndedSessionsIDIsNotAnothersWhileAReplicaRemembersIt(t *testing.T) {
+	one, _ := replicas(t)
+	one.session.End(t.Context())
+	equal(t, one.NewSession().SetID(t.Context(), "s", user("b")), ErrTaken)
+	equal(t, one.NewSession().SetID(t.Context(), "s", user("a")), nil)
+}
+
+func TestAReplicaAsksTheStateAgainWhoOwnsASession(t *testing.T) {
+	one, two := replicas(t)
+	use := func(id string) (*Session, error) {
+		two.session.claimed = two.session.claimed.Add(-2 * renewAfter)
+		return two.Session(t.Context(), "s", user(id))
+	}
+	same, _ := use("a")
+	equal(t, same, two.session)
+
+	two.State = brokenState(t)
+	_, err := use("a")
+	equal(t, errors.Is(err, state.ErrUnavailable), true)
+
+	two.State = one.State
+	one.session.End(t.Context())
+	_, err = use("a")
+	equal(t, err, ErrNoSession)
+
+	one.State = state.Memory() // as when the reserve is over
+	two.State, one.session, one.caller = one.State, one.NewSession(), user("b")
+	equal(t, one.session.SetID(t.Context(), "s", one.caller), nil)
+	one.shakeHands(`{}`)
+	_, err = use("a")
+	equal(t, err, ErrNoSession)
+	_, err = use("b")
+	equal(t, err, nil)
 }
 
 func TestAFormCanBeAnsweredThroughAnotherReplica(t *testing.T) {
@@ -175,7 +210,7 @@ func TestAHiddenCapabilityIsDeniedAsSoonAsAMissingOne(t *testing.T) {
 func TestAnIDIssuedAgainNamesTheNewSession(t *testing.T) {
 	r, _ := replicas(t)
 	r.session = r.NewSession()
-	r.session.SetID("s")
+	equal(t, r.session.SetID(t.Context(), "s", r.caller), nil)
 	r.forwards(r.request(0, "initialize", `"protocolVersion":"2024-11-05"`))
 	r.answer(0, `"protocolVersion":"2024-11-05"`)
 	var err error

@@ -134,9 +134,12 @@ func (tx *Tx) Details(thing Key) []byte {
 	return details
 }
 
-// Release forgets a session or task.
-func (tx *Tx) Release(thing Key) {
-	tx.remove(ownerShelf, string(thing))
+// Release forgets the details of a session or task. Another principal can claim
+// it only after reserve.
+func (tx *Tx) Release(thing Key, reserve time.Duration) {
+	if owner, found := tx.Owner(thing); found {
+		tx.Claim(thing, owner, reserve)
+	}
 	tx.remove(detailShelf, string(thing))
 }
 

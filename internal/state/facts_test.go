@@ -123,8 +123,12 @@ func TestFirstClaimOwns(t *testing.T) {
 			testkit.Equal(t, "claim by another", tx.Claim(key, "user-2", time.Minute), false)
 			tx.Describe(key, []byte("2025-11-25"), time.Minute)
 			testkit.Equal(t, "details", string(tx.Details(key)), "2025-11-25")
-			tx.Release(key)
+			tx.Release(key, time.Second)
 			testkit.Equal(t, "details after release", string(tx.Details(key)), "")
+			testkit.Equal(t, "claim while reserved", tx.Claim(key, "user-2", time.Minute), false)
+		})
+		f.pass(time.Second)
+		f.update(func(tx *Tx) {
 			testkit.Equal(t, "claim after release", tx.Claim(key, "user-2", time.Minute), true)
 			testkit.Equal(t, "renewal", tx.Claim(key, "user-2", time.Hour), true)
 		})

@@ -11,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpaudit/mcp-audit/internal/gate"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/state"
 )
 
 // promptTimeout bounds a request that no contract does and that has no reason to last, such as a list.
@@ -103,6 +105,10 @@ func (x *exchange) reportFailure() {
 		status, reason = http.StatusServiceUnavailable, "the gate shut down before the server answered; the work may still be running"
 	case errors.Is(x.failure, errSilent):
 		status, reason = http.StatusGatewayTimeout, errSilent.Error()
+	case errors.Is(x.failure, gate.ErrTaken):
+		reason = gate.ErrTaken.Error() + "; send initialize again"
+	case errors.Is(x.failure, state.ErrUnavailable):
+		status, reason = http.StatusServiceUnavailable, "the gate cannot record the session: "+state.ErrUnavailable.Error()
 	case neverSent(x.failure):
 		reason = "the server cannot be reached"
 	}

@@ -18,7 +18,9 @@ func (x *exchange) inspect(response *http.Response) error {
 	if err := screen(response); err != nil {
 		return err
 	}
-	x.followSession(response)
+	if err := x.followSession(response); err != nil {
+		return err
+	}
 	scrub(response.Header)
 	response.Trailer = nil
 	if isStream(response.Header) {
@@ -45,14 +47,15 @@ func (x *exchange) inspect(response *http.Response) error {
 }
 
 // followSession notes the beginning and the end of a session.
-func (x *exchange) followSession(response *http.Response) {
+func (x *exchange) followSession(response *http.Response) error {
 	succeeded, issued := response.StatusCode < http.StatusMultipleChoices, response.Header.Get(sessionHeader)
 	switch {
 	case x.method == "initialize" && succeeded && issued != "" && !x.wire.inSession():
-		x.wire.session.SetID(issued)
+		return x.wire.session.SetID(response.Request.Context(), issued, x.wire.caller)
 	case x.wire.inSession() && x.request.Method == http.MethodDelete && succeeded:
 		x.endSession()
 	}
+	return nil
 }
 
 // label makes the client read a body as the gate did, whatever type or charset the server stated.

@@ -99,6 +99,18 @@ func TestSessionsAndTasksHaveOwners(t *testing.T) {
 	alice.post(call(4, "echo", "")).want(404)
 }
 
+func TestASessionIDOfAnothersIsWithheld(t *testing.T) {
+	issuer := testkit.StartIssuer(t)
+	server, gate := gated(t, issuerFlags(issuer)...)
+	server.on("initialize", func(w http.ResponseWriter, r received) {
+		w.Header().Set("Mcp-Session-Id", "1")
+		streamWith(`{"protocolVersion":"2025-11-25"}`)(w, r)
+	})
+	gate.caller().as(issuer.Bearer("")).begin("{}").do(http.MethodDelete, "").want(202)
+	r := gate.caller().as(issuer.Bearer(`"sub":"bob"`)).post(request(0, "initialize", "{}")).want(502, `"id":0`, "another principal")
+	testkit.Equal(t, "bob's session", r.header.Get("Mcp-Session-Id"), "")
+}
+
 func TestCallersTokenGoesNoFurther(t *testing.T) {
 	t.Setenv("UPSTREAM_TOKEN", "from-env")
 	issuer, file := testkit.StartIssuer(t), testkit.WriteFile(t, t.TempDir(), "key", "from-file\n")
