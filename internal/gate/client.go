@@ -37,11 +37,15 @@ func (s *Session) FromClient(ctx context.Context, in Inbound) Outcome {
 	if refusal == nil {
 		refusal = r.checkMethod()
 	}
-	switch {
-	case refusal != nil:
+	if refusal != nil {
 		out := r.refuse(*refusal)
 		r.failServersRequest(ctx, *refusal)
 		return out
+	}
+	if out, stopped := r.checkTasks(ctx, relatedTasks(r.message)); stopped {
+		return out
+	}
+	switch {
 	case r.message.Kind == mcp.Response:
 		return r.clientResponse(ctx)
 	case r.message.Method == "notifications/cancelled" && s.cancelRequest(mcp.ReadID(r.message.Params.Get("requestId"))):
@@ -108,6 +112,10 @@ func (r *request) route(ctx context.Context, in Inbound) Outcome {
 		return r.subscribe(ctx, []jsontree.Value{r.message.Params.Get("uri")}, nil)
 	case method == "subscriptions/listen":
 		return r.listen(ctx)
+	case method == "initialize" && r.gate.keepsOwners(), method == "tasks/list" && r.keepsTasks():
+		if err := r.gate.State.Ping(ctx); err != nil { // the answer could not pass
+			return r.failClosed(err)
+		}
 	case strings.HasPrefix(method, "tasks/") && method != "tasks/list":
 		return r.useTasks(ctx, []jsontree.Value{r.message.Params.Get("taskId")})
 	}

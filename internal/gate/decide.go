@@ -75,6 +75,9 @@ func (c *call) settle(tx *state.Tx) (wait step, err error) {
 		c.account().Charge(tx)
 		c.spend(tx)
 	}
+	if c.result.Allowed() && c.asksForTask() && c.keepsTasks() {
+		tx.Begin() // the task must not run unless its owner can be recorded
+	}
 	if err := tx.Err(); err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (d denial) data() string {
 func (r *request) denialReply(d denial) Outcome {
 	out := Outcome{Cause: Denied, Decision: d.failures[0].Decision, Scopes: d.scopes}
 	// Only an error starts reauthorization, and a client that asked for a task cannot read a plain result.
-	if r.gate.DenyAs == AsError || d.scopes != nil || r.message.Method != mcp.CallTool || r.message.Params.Get("task").Kind() == jsontree.Object {
+	if r.gate.DenyAs == AsError || d.scopes != nil || r.message.Method != mcp.CallTool || r.asksForTask() {
 		out.Text = errorReply(r.replyID(), mcp.CodeDenied, d.text("\n"), d.data())
 		return out
 	}

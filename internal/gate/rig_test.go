@@ -66,6 +66,10 @@ func newRig(t *testing.T, members string, opts Options) *rig {
 	if opts.State == nil {
 		opts.State = state.Memory()
 	}
+	store := opts.State
+	if store.Ping(t.Context()) != nil {
+		opts.State = state.Memory() // it breaks after the handshake
+	}
 	opts.Operator = func(line string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -75,6 +79,7 @@ func newRig(t *testing.T, members string, opts Options) *rig {
 	r.session = r.NewSession()
 	r.serve(`"tools":[` + echoTool + `]`)
 	r.shakeHands(`{}`)
+	r.State = store
 	return r
 }
 

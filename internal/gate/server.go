@@ -96,7 +96,7 @@ func (s *Session) serverResponse(ctx context.Context, caller Caller, m mcp.Messa
 	edits, err := r.inspect(ctx, m.Result)
 	if err != nil {
 		s.gate.tell("an answer was withheld: %v", err)
-		reply := errorReply(m.Value.Get("id").Raw(), mcp.CodeInternal, "the server answered, but the gate cannot record who owns the task or session", "")
+		reply := errorReply(m.Value.Get("id").Raw(), mcp.CodeInternal, "the server answered, but the gate cannot read or record who owns the task or session", "")
 		edits = []jsontree.Edit{jsontree.Replace(m.Value, reply)}
 	}
 	return edits, true
@@ -133,7 +133,11 @@ func (r *request) inspect(ctx context.Context, result jsontree.Value) (edits []j
 		}
 	}
 	if tasks := result.Get("tasks"); tasks.Exists() && (mayBeList || method == "tasks/list") {
-		edits = append(edits, r.filterTasks(ctx, tasks)...)
+		others, err := r.filterTasks(ctx, tasks)
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, others...)
 	}
 	if scope := result.Get("cacheScope"); r.gate.Shared && scope.Exists() && result.Get("contents").Exists() && r.mayBeRestricted() {
 		edits = append(edits, jsontree.Replace(scope, `"private"`))

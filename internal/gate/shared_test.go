@@ -156,6 +156,50 @@ func TestATaskIsItsPrincipals(t *testing.T) {
 	equal(t, two.answer(4, `"task":{"taskId":"k"}`), "")
 }
 
+func TestAMessageCannotRelateItselfToAnothersTask(t *testing.T) {
+	r, _ := replicas(t)
+	r.forwards(r.call(1, "t", `{},"task":{}`))
+	r.answer(1, `"task":{"taskId":"k"}`)
+	related := func(id string) string { return `"_meta":{"` + metaRelatedTask + `":{"taskId":` + id + `}}` }
+	unanswered := func(meta string) []string {
+		return []string{`{"jsonrpc":"2.0","id":"s1","result":{` + meta + `}}`, `{"jsonrpc":"2.0","method":"notifications/progress","params":{` + meta + `}}`}
+	}
+	r.forwards(r.call(2, "t", `{},`+related(`"k"`)))
+	for _, text := range unanswered(related(`"k"`)) {
+		r.forwards(text)
+	}
+
+	r.caller = user("b")
+	for _, meta := range []string{
+		related(`"k"`), related(`["k"]`),
+		strings.Replace(related(`"k"`), "taskId", "taskid", 1), strings.Replace(related(`"k"`), "related", "Related", 1),
+	} {
+		r.replies(r.call(3, "t", `{},`+meta), "no such task")
+		r.replies(r.request(3, "ping", meta), "no such task")
+		for _, text := range unanswered(meta) {
+			equal(t, r.send(text).Action, Drop)
+		}
+	}
+	r.replies(r.call(3, "t", `{},`+related(`"unknown"`)), "no such task")
+	for _, text := range unanswered(related(`"the client's own"`)) {
+		r.forwards(text)
+	}
+}
+
+func TestARequestWhoseAnswerNeedsTheStateIsNotForwardedWithoutIt(t *testing.T) {
+	r := newRig(t, "", Options{Shared: true})
+	r.caller = user("a")
+	r.forwards(r.request(1, "tasks/list", ""))
+	r.State = brokenState(t)
+	testkit.Contains(t, r.emit(`{"jsonrpc":"2.0","id":1,"result":{"tasks":[{"taskId":"k"}]}}`), `"id":1`, "-32603")
+	for _, text := range []string{r.request(1, "initialize", ""), r.request(1, "tasks/list", ""), r.call(1, "t", `{},"task":{}`)} {
+		equal(t, r.replies(text).Cause, Unavailable)
+	}
+	r.replies(r.call(1, "admin", `{},"task":{}`), "DENY_CAPABILITY")
+	r.forwards(r.call(1, "t", `{}`))
+	equal(t, r.logged("/result/decision"), "DENY_PRINCIPAL ALLOW")
+}
+
 // A caller can have an old answer replayed, or choose two ids that the server rounds to one.
 func TestAListIsFilteredUnderAnyID(t *testing.T) {
 	r := newRig(t, "", Options{Shared: true})

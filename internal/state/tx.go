@@ -38,6 +38,10 @@ func (tx *Tx) Now() time.Time {
 	return time.Now()
 }
 
+// Begin starts the transaction although no fact is touched, so that it fails if
+// the store is down.
+func (tx *Tx) Begin() { tx.ready() }
+
 func (tx *Tx) run(fn func(*Tx) error) error {
 	defer tx.end()
 	err := fn(tx)

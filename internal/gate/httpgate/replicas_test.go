@@ -107,6 +107,7 @@ func TestPostgresOutage(t *testing.T) {
 	cluster.Stop()
 	c.post(call(2, "limited", "")).want(503, `"id":2`, "unavailable")
 	c.with("Mcp-Session-Id", "elsewhere").post(call(3, "echo", "")).want(503, `"id":3`, "unavailable")
+	c.post(request(0, "initialize", "{}")).want(503, `"id":0`, "did not forward")
 	c.post(call(4, "echo", "")).want(200)
 	gate.at("/healthz").do(http.MethodGet, "").want(200)
 	gate.at("/readyz").do(http.MethodGet, "").want(503)
