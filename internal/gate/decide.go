@@ -198,12 +198,17 @@ func (c *call) conclude() Outcome {
 	}
 	if concealed {
 		told = noSuch(mcp.PrimitiveOf(c.Method))
+	} else if c.hasToken() && c.result.Failed(audit.DenySession) && told.advice != refusedAdvice {
+		told = outlivedToken(c.result)
 	}
 	if g.Shared && told.failures[0].Decision == audit.DenyScope && c.lacksScope() {
 		told.scopes = c.capability.RequiredScopes
 	}
 	return c.reply(c.denialReply(told))
 }
+
+// hasToken reports whether the principal is the transport's word, and not the Context's.
+func (c *call) hasToken() bool { return c.caller.Principal != c.gate.Context.Principal }
 
 // lacksScope tells too few scopes, which a new token can mend, from too many.
 func (c *call) lacksScope() bool {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
@@ -30,11 +31,20 @@ type denial struct {
 	pending string
 	// scopes are those for the client to get a token with.
 	scopes []string
+	// tokenExpired sends the client for a new one.
+	tokenExpired bool
 }
 
 // noSuch is all that a caller learns of a capability that is hidden, or is not there.
 func noSuch(primitive mcp.Primitive) denial {
 	return denial{failures: []audit.Failure{{Decision: audit.DenyCapability, Message: "no such " + string(primitive) + " is available"}}}
+}
+
+// outlivedToken names no other failure: no answer was looked for, so one of consent may be untrue.
+func outlivedToken(result audit.Result) denial {
+	i := slices.IndexFunc(result.Failures, func(f audit.Failure) bool { return f.Decision == audit.DenySession })
+	return denial{failures: result.Failures[i : i+1], tokenExpired: true, advice: "The token expired before the call could run." +
+		" Send the same call again with a new token. An answer that a person gave in the queue still holds."}
 }
 
 func (d denial) text(separator string) string {
@@ -65,8 +75,11 @@ func (d denial) data() string {
 
 func (r *request) denialReply(d denial) Outcome {
 	out := Outcome{Cause: Denied, Decision: d.failures[0].Decision, Scopes: d.scopes}
+	if d.tokenExpired {
+		out.Cause = TokenExpired
+	}
 	// Only an error starts reauthorization, and a client that asked for a task cannot read a plain result.
-	if r.gate.DenyAs == AsError || d.scopes != nil || r.message.Method != mcp.CallTool || r.asksForTask() {
+	if r.gate.DenyAs == AsError || d.scopes != nil || d.tokenExpired || r.message.Method != mcp.CallTool || r.asksForTask() {
 		out.Text = errorReply(r.replyID(), mcp.CodeDenied, d.text("\n"), d.data())
 		return out
 	}

@@ -38,6 +38,8 @@ const (
 	// Unreachable means that the Wire could not carry a request of the gate's own.
 	Unreachable
 	TimedOut
+	// TokenExpired is a denial of a call whose token was good when it arrived.
+	TokenExpired
 )
 
 // An Outcome is what becomes of a client's message.

@@ -127,6 +127,9 @@ func (x *exchange) answer(out gate.Outcome) {
 	if out.Cause == gate.Denied && len(out.Scopes) > 0 && x.opts.Tokens != nil {
 		x.client.Header().Set("WWW-Authenticate", x.opts.Tokens.ScopeChallenge(out.Scopes))
 	}
+	if out.Cause == gate.TokenExpired {
+		x.client.Header().Set("WWW-Authenticate", x.opts.Tokens.Challenge(errTokenExpired))
+	}
 	x.client.reply(statusOf(out), out.Text)
 }
 
@@ -134,6 +137,8 @@ func statusOf(out gate.Outcome) int {
 	switch out.Cause {
 	case gate.Denied, gate.TimedOut:
 		return http.StatusForbidden
+	case gate.TokenExpired:
+		return http.StatusUnauthorized
 	case gate.Malformed:
 		return http.StatusBadRequest
 	case gate.UnknownMethod:

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpaudit/mcp-audit/internal/state"
 	"github.com/mcpaudit/mcp-audit/internal/testkit"
 )
 
@@ -146,6 +147,34 @@ func TestStreamEndsWithItsToken(t *testing.T) {
 		r := gate.caller().as(token).do(http.MethodGet, "")
 		return r.status == 200 && r.body == ": open\n\n"
 	})
+}
+
+func TestATokenThatExpiresWhileItsCallIsHeld(t *testing.T) {
+	t.Parallel()
+	issuer := testkit.StartIssuer(t)
+	_, gate := gated(t, issuerFlags(issuer, "--deny-as", "result")...)
+	store, write := watch(t, gate.state), call(1, "write", "")
+	var held <-chan reply
+	var expires time.Time
+	var pending []state.Request
+	eventually(t, "a token lasts long enough for the call to be held", func() bool {
+		if held == nil || len(held) > 0 {
+			expires = time.Now().Add(2 * time.Second)
+			held = gate.caller().as(issuer.Bearer(fmt.Sprintf(`"exp":%d`, expires.Unix()))).later(write)
+		}
+		check(t, store.View(t.Context(), func(tx *state.Tx) error {
+			pending = tx.Pending()
+			return nil
+		}))
+		return len(pending) == 1
+	})
+	time.Sleep(time.Until(expires))
+	check(t, store.Update(t.Context(), func(tx *state.Tx) error { return tx.Respond(pending[0], state.Answer{Approved: true, By: "pat"}) }))
+
+	r := (<-held).want(401, `"id":1`, `"error"`, "DENY_SESSION", "again with a new token")
+	testkit.Contains(t, r.header.Get("WWW-Authenticate"), `Bearer error="invalid_token"`)
+	testkit.Equal(t, "a word of missing consent", strings.Contains(r.body, "DENY_CONSENT"), false)
+	gate.caller().as(issuer.Bearer("")).post(write).want(200, `"saw"`)
 }
 
 func TestARefusedBodyIsLoggedWithItsSender(t *testing.T) {
