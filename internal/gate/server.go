@@ -199,6 +199,10 @@ func (s *Session) unreadableAnswer(m mcp.Message, text string, sound bool, cause
 		}
 		s.deliver(m)
 		return "", false, true
+	case r == nil && s.gate.Shared && !s.gate.DryRun:
+		// It came on a resumed stream, and may answer anything.
+		s.gate.tell("an answer of the server's cannot be read: %v", cause)
+		return reply, true, true
 	case r == nil:
 		return "", false, false
 	}

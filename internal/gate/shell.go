@@ -28,3 +28,20 @@ func (o Outcome) Awaited() bool {
 	defer r.session.mu.Unlock()
 	return r.stage == forwarded && r.session.inFlight[r.message.ID] == r
 }
+
+// Expired reports whether the gate has answered a forwarded request in the server's place.
+func (o Outcome) Expired() bool {
+	r := o.request
+	if r == nil {
+		return false
+	}
+	r.session.mu.Lock()
+	defer r.session.mu.Unlock()
+	return r.stage == expired
+}
+
+// AnsweredBy reports whether text is an answer with a forwarded request's id.
+func (o Outcome) AnsweredBy(text string) bool {
+	m, _ := skim(text)
+	return o.request != nil && m.Kind == mcp.Response && m.ID == o.request.message.ID
+}

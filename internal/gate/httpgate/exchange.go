@@ -16,6 +16,9 @@ type exchange struct {
 	client  *client
 	request *http.Request
 	wire    *wire
+	// awaited is the wire of the request whose answer the exchange is to bring: its
+	// own, unless it resumes the stream of a call.
+	awaited *wire
 
 	// These are set for a POST: its body, the message if that is well formed, and
 	// the method if it is a request.
@@ -23,19 +26,20 @@ type exchange struct {
 	message      mcp.Message
 
 	// These are set as the server responds.
-	failure     error
-	lastEventID string
+	failure    error
+	hasEventID bool
 }
 
 func (h *Handler) exchange(c *client, r *http.Request, caller gate.Caller) {
 	x := &exchange{Handler: h, client: c, request: r}
-	x.wire = &wire{upstream: h.upstream, caller: caller, header: h.upstream.headerFor(r.Header)}
+	x.wire = &wire{number: h.streams.number(), upstream: h.upstream, caller: caller, header: h.upstream.headerFor(r.Header)}
+	x.awaited = x.wire
 	switch {
 	case r.Method != http.MethodPost:
-		if x.findSession() {
+		if x.findSession() && x.findStream() {
 			x.forward()
 		}
-	case x.read() && x.findSession():
+	case x.read() && x.findSession() && x.findStream():
 		x.post()
 	}
 }

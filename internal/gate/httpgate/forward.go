@@ -31,9 +31,8 @@ func (x *exchange) forward() {
 	defer cancel(nil)
 	defer x.bound(cancel)()
 
-	call := x.resumed()
-	call.await(func() { cancel(errOverdue) })
-	defer x.settle(call) // also when a client that has gone makes the proxy panic
+	x.awaited.await(x, func() { cancel(errOverdue) })
+	defer x.settle() // also when a client that has gone makes the proxy panic
 
 	proxy := httputil.ReverseProxy{
 		Transport:      x.upstream.transport,
@@ -47,7 +46,7 @@ func (x *exchange) forward() {
 	if cause := context.Cause(ctx); x.failure != nil && cause != nil {
 		x.failure = cause
 	}
-	x.conclude(call)
+	x.conclude()
 }
 
 // listens reports whether the request only opens a stream for what the server may say.
@@ -72,8 +71,9 @@ func (x *exchange) bound(cancel context.CancelCauseFunc) (stop func() bool) {
 }
 
 // conclude tells the client why the server's answer will not come, if it will not.
-func (x *exchange) conclude(call *wire) {
-	overdue := call.leave()
+func (x *exchange) conclude() {
+	call := x.awaited
+	overdue := call.leave(x)
 	switch {
 	case overdue != nil:
 		if x.request.Method == http.MethodGet {

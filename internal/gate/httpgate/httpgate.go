@@ -65,9 +65,9 @@ type Handler struct {
 	upstream *upstream
 	site     site
 	// paths all lead to the one upstream URL. The first is the one to tell clients.
-	paths  []string
-	broken brokenStreams
-	loose  looseCalls
+	paths   []string
+	streams *streams
+	loose   looseCalls
 
 	draining context.Context
 	drain    context.CancelFunc
@@ -78,7 +78,7 @@ func New(g *gate.Gate, opts Options) (h *Handler, err error) {
 	contract := policy.Of(g.Contract)
 	opts.MaxBody = cmp.Or(opts.MaxBody, bodyLimit(contract))
 	opts.ClientTimeout = cmp.Or(opts.ClientTimeout, DefaultClientTimeout)
-	h = &Handler{opts: opts, gate: g, broken: newBrokenStreams()}
+	h = &Handler{opts: opts, gate: g, streams: newStreams()}
 	h.loose.held = map[*exchange]context.CancelCauseFunc{}
 	if h.upstream, err = newUpstream(opts, contract); err != nil {
 		return nil, err

@@ -58,6 +58,16 @@ func (x *exchange) followSession(response *http.Response) error {
 	return nil
 }
 
+// fromServer returns what the client gets of a message. Outside a session, two clients'
+// ids can be alike: so a resumed answer is judged by itself, and only ends its call.
+func (x *exchange) fromServer(ctx context.Context, text string) (_ string, pass bool) {
+	text, pass = x.wire.session.FromServer(ctx, x.wire.caller, text)
+	if pass && x.awaited.session != x.wire.session && x.awaited.forwarded.AnsweredBy(text) {
+		x.awaited.forwarded.Done()
+	}
+	return text, pass
+}
+
 // label makes the client read a body as the gate did, whatever type or charset the server stated.
 func (x *exchange) label(response *http.Response, contentType string) {
 	if !x.gate.DryRun {
@@ -80,7 +90,7 @@ func (x *exchange) filterBody(response *http.Response) (string, error) {
 	failed := response.StatusCode >= http.StatusBadRequest
 	isAnswer := (x.method != "" || x.resumes()) && !failed && response.StatusCode != http.StatusAccepted
 	if isAnswer || mayBeMessage(body) {
-		if text, pass := x.wire.session.FromServer(response.Request.Context(), x.wire.caller, body); pass {
+		if text, pass := x.fromServer(response.Request.Context(), body); pass {
 			x.label(response, jsonType)
 			return text, nil
 		}
@@ -132,11 +142,11 @@ func (f *eventFilter) Read(into []byte) (int, error) {
 func (f *eventFilter) filter(event sse.Event) (raw string) {
 	x := f.x
 	if event.ID != "" {
-		x.lastEventID = strings.Clone(event.ID)
+		x.noteEvent(event.ID)
 	}
 	text, pass := event.Data, strings.TrimSpace(event.Data) == ""
 	if event.IsMessage() || mayBeMessage(event.Data) { // not every client looks at an event's type
-		text, pass = x.wire.session.FromServer(f.ctx, x.wire.caller, event.Data)
+		text, pass = x.fromServer(f.ctx, event.Data)
 	}
 	switch {
 	case x.gate.DryRun:

@@ -2,59 +2,104 @@ package httpgate
 
 import (
 	"net/http"
+	"strings"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
+	"github.com/mcpaudit/mcp-audit/internal/state"
 )
 
-// maxBroken bounds the calls that wait for their stream to be resumed.
-const maxBroken = 1024
+const (
+	// maxEvents bounds the event ids that a replica remembers.
+	maxEvents = 1 << 15
+	// maxResumable bounds the calls that a resumed stream can find.
+	maxResumable = 1024
+)
 
-// brokenStreams holds calls whose stream ended before their answer. In a legacy
-// session that does not cancel them, so their time limit runs on, and a client
-// that resumes the stream on this replica hears when it has passed.
-type brokenStreams = *lru.Cache[streamEnd, *wire]
+// A wireNumber names a wire without keeping its request in memory.
+type wireNumber uint64
 
-type streamEnd struct{ session, eventID string }
-
-func newBrokenStreams() brokenStreams {
-	streams, _ := lru.New[streamEnd, *wire](maxBroken) // the size is positive
-	return streams
+// streams remembers the events that this replica has passed on. Before 2026-07-28 a
+// broken stream does not cancel its call, so the time limit runs on, and a client
+// that resumes here from any of the call's events hears when it has passed.
+type streams struct {
+	numbered atomic.Uint64
+	events   *lru.Cache[state.Key, wireNumber]
+	calls    *lru.Cache[wireNumber, *wire] // running or overdue
 }
 
-func (x *exchange) streamEnd() streamEnd {
-	return streamEnd{x.wire.header.Get(sessionHeader), x.lastEventID}
+func newStreams() *streams {
+	var s streams
+	s.events, _ = lru.New[state.Key, wireNumber](maxEvents) // the sizes are positive
+	s.calls, _ = lru.New[wireNumber, *wire](maxResumable)
+	return &s
 }
 
-func (x *exchange) resumable() bool { return x.lastEventID != "" && !x.wire.modern() }
+func (s *streams) number() wireNumber { return wireNumber(s.numbered.Add(1)) }
+
+func (x *exchange) eventKey(id string) state.Key {
+	return state.KeyOf(x.wire.header.Get(sessionHeader), x.principal(), strings.TrimSpace(id)) // as a header is trimmed
+}
 
 func (x *exchange) resumes() bool {
 	return x.request.Method == http.MethodGet && x.request.Header.Get(resumeHeader) != ""
 }
 
-// resumed returns the wire of the request whose answer this exchange is to bring.
-func (x *exchange) resumed() *wire {
-	if x.request.Method == http.MethodGet {
-		x.lastEventID = x.request.Header.Get(resumeHeader)
-		if call, found := x.broken.Peek(x.streamEnd()); found && x.broken.Remove(x.streamEnd()) {
-			return call
+func (x *exchange) resumable() bool { return x.hasEventID && !x.awaited.modern() }
+
+// unanswered reports whether the exchange is about a call that is running or overdue.
+func (x *exchange) unanswered() bool {
+	isCall, sent := mcp.IsCall(x.method) || x.awaited != x.wire, x.awaited.forwarded
+	return isCall && !x.gate.DryRun && (sent.Awaited() || sent.Expired())
+}
+
+// noteEvent must come before the client has the event.
+func (x *exchange) noteEvent(id string) {
+	if x.hasEventID = true; !x.resumable() || x.gate.DryRun {
+		return
+	}
+	x.streams.events.Add(x.eventKey(id), x.awaited.number)
+	if x.unanswered() {
+		x.streams.calls.Add(x.awaited.number, x.awaited)
+	}
+}
+
+// findStream looks up the call whose stream a request resumes, or answers the request.
+func (x *exchange) findStream() bool {
+	if x.gate.DryRun {
+		return true
+	}
+	if !x.resumes() {
+		x.wire.header.Del(resumeHeader) // a lenient server might honour it
+		return true
+	}
+	x.hasEventID = true
+	number, passed := x.streams.events.Get(x.eventKey(x.request.Header.Get(resumeHeader)))
+	if !passed && x.opts.Tokens != nil && !x.wire.inSession() { // nothing else says whose stream it is
+		x.client.fail(http.StatusBadRequest, "", "no such event; without a session, a stream can be resumed only on the replica that carried it")
+		return false
+	}
+	if call, found := x.streams.calls.Get(number); found {
+		if x.awaited = call; call.forwarded.Expired() {
+			x.streams.calls.Remove(number) // or a client that resumes after each error would never stop
 		}
 	}
-	return x.wire
+	return true
 }
 
 // settle lets the gate forget a request, unless it is a call that is still running.
-func (x *exchange) settle(call *wire) {
-	call.leave()
-	timed := !x.gate.DryRun && (mcp.IsCall(x.method) || call != x.wire)
-	running := timed && call.inSession() && call.forwarded.Awaited()
-	switch {
-	case running && x.resumable():
-		x.broken.Add(x.streamEnd(), call)
-	case running && x.request.Context().Err() != nil:
+func (x *exchange) settle() {
+	call := x.awaited
+	call.leave(x)
+	switch unanswered := x.unanswered(); {
+	case unanswered && x.resumable():
+		// Even if it was sent the gate's reply, the client may have left this stream before.
+	case unanswered && call.inSession() && x.request.Context().Err() != nil:
 		// The client has gone for good, and the time limit will end the call.
 	default:
+		x.streams.calls.Remove(call.number)
 		call.forwarded.Done()
 	}
 }

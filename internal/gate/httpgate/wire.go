@@ -24,6 +24,7 @@ const closeGrace = 50 * time.Millisecond
 // A wire carries the gate's own messages about one request. It is apart from the
 // exchange because a call can outlast the stream on which it came.
 type wire struct {
+	number   wireNumber
 	upstream *upstream
 	session  *gate.Session
 	caller   gate.Caller
@@ -33,8 +34,8 @@ type wire struct {
 	forwarded gate.Outcome
 
 	mu      sync.Mutex
-	client  *client // nil unless the request is held
-	abort   func()  // ends the exchange that waits for the answer, if there is one
+	client  *client              // nil unless the request is held
+	aborts  map[*exchange]func() // a client may resume before the gate sees its first stream end
 	overdue *gate.Outcome
 }
 
@@ -59,27 +60,31 @@ func (w *wire) ToClient(text string) error {
 }
 
 // await has abort called when the call is overdue, which it may be already.
-func (w *wire) await(abort func()) {
+func (w *wire) await(x *exchange, abort func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.abort = abort; w.overdue != nil {
+	if w.aborts == nil {
+		w.aborts = map[*exchange]func(){}
+	}
+	if w.aborts[x] = abort; w.overdue != nil {
 		abort()
 	}
 }
 
 // leave ends an await, and returns the gate's reply if the call is overdue.
-func (w *wire) leave() *gate.Outcome {
+func (w *wire) leave(x *exchange) *gate.Outcome {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.abort = nil
+	delete(w.aborts, x)
 	return w.overdue
 }
 
 func (w *wire) Expire(reply gate.Outcome) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.overdue = &reply; w.abort != nil {
-		w.abort()
+	w.overdue = &reply
+	for _, abort := range w.aborts {
+		abort()
 	}
 }
 
