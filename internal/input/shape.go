@@ -94,12 +94,20 @@ func cannotBeAudited(d document) string {
 		return "this is a compressed file; unpack it first"
 	case strings.HasPrefix(strings.TrimPrefix(d.Text, "\x00"), "{\x00"), strings.HasPrefix(strings.TrimPrefix(d.Text, "\x00"), "[\x00"):
 		return "this looks like UTF-16 without a byte order mark; save it as UTF-8"
-	case strings.HasSuffix(d.Text, "}\r{"):
+	case hasBareReturn(d.Text):
 		return "the lines end in a bare carriage return; save the file with LF or CRLF"
 	case strings.HasPrefix(d.Text, "20") && slices.ContainsFunc(desktopLogMarks, func(mark string) bool { return strings.Contains(d.Text, mark) }):
 		return "this is a log of Claude Desktop, which leaves out the names and arguments of tools; " + recordHint
 	}
 	return ""
+}
+
+// hasBareReturn reports whether only a carriage return parts a sound document from
+// the next. It looks no further: how much of a broken line text holds depends on the reads.
+func hasBareReturn(text string) bool {
+	end := strings.Index(text, "}\r{")
+	_, err := jsontree.Parse(text[:end+1])
+	return err == nil
 }
 
 // desktopLogMarks follow the time that starts a line.
