@@ -22,9 +22,8 @@ const maxParts = 20_000
 
 var errOutsideRef = errors.New("a $ref or $schema leaves the schema, and nothing is ever loaded")
 
-// compile sets the machine's schemas, and returns every part of the schema
-// as the library built it.
-func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
+// compile sets the machine's schemas, as the library builds them.
+func (m *machine) compile(source jsontree.Value) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = source.Errorf("the schema cannot be compiled: %v", cause)
@@ -32,7 +31,7 @@ func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 	}()
 	entries, parts := entryPoints(source)
 	if parts > maxParts {
-		return nil, source.Errorf("the schema has more subschemas than the limit of %d", maxParts)
+		return source.Errorf("the schema has more subschemas than the limit of %d", maxParts)
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
@@ -40,34 +39,35 @@ func (m *machine) compile(source jsontree.Value) (nodes []node, err error) {
 	compiler.UseRegexpEngine(m.compilePattern)
 	// Ids and pins are of the canonical form, so 0.3 and 0.29999999999999999 must decide alike.
 	if err := compiler.AddResource(location, jsontree.Reparse(source.Canonical()).Generic()); err != nil {
-		return nil, compileError(source, err)
+		return compileError(source, err)
 	}
+	var nodes []node
 	for _, entry := range entries {
 		compiled, err := compiler.Compile(entry)
 		if err != nil {
-			return nil, compileError(source, err)
+			return compileError(source, err)
 		}
 		nodes = append(nodes, compiled)
 	}
 	if err := compiler.AddResource(location+"-negated", map[string]any{"not": map[string]any{"$ref": location}}); err != nil {
-		return nil, compileError(source, err)
+		return compileError(source, err)
 	}
 	m.negated = func() node { return compiler.MustCompile(location + "-negated") }
 	m.root, m.top = nodes[0], reach(alongside, nodes[0])
-	nodes = reach(applied, nodes...)
-	for _, s := range nodes {
+	m.parts = reach(applied, nodes...)
+	for _, s := range m.parts {
 		if !strings.HasPrefix(s.Location, location) {
-			return nil, source.Errorf("%v", errOutsideRef)
+			return source.Errorf("%v", errOutsideRef)
 		}
 		if s.Ref != nil && s.DraftVersion < 2019 {
 			s.Const = nil // these drafts ignore all beside a $ref, and the library overlooks this one
 		}
 		mendCounts(s, source)
 	}
-	if hasCycle(nodes) {
-		return nil, source.Errorf("a $ref leads back to itself without end")
+	if hasCycle(m.parts) {
+		return source.Errorf("a $ref leads back to itself without end")
 	}
-	return nodes, nil
+	return nil
 }
 
 // sourceOf returns the text that s was compiled from.

@@ -46,6 +46,8 @@ type machine struct {
 	negated func() node
 	// top holds the schemas that describe the arguments object itself.
 	top []node
+	// parts holds every schema that validation can reach.
+	parts []node
 	// weight is the cost of using each part of the schema once.
 	weight int
 
@@ -65,18 +67,17 @@ const (
 
 func newMachine(source jsontree.Value, use purpose) (*machine, error) {
 	m := &machine{}
-	nodes, err := m.compile(source)
-	if err != nil {
+	if err := m.compile(source); err != nil {
 		return nil, err
 	}
-	unordered := nodes
+	unordered := m.parts
 	if use == explaining {
-		unordered = mayStopEarly(nodes)
+		unordered = mayStopEarly(m.parts)
 	}
 	for _, s := range unordered {
 		checkAllMembers(s)
 	}
-	for _, s := range nodes {
+	for _, s := range m.parts {
 		m.meter(s)
 	}
 	return m, nil

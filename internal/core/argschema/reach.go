@@ -11,7 +11,7 @@ import (
 // and whether that value may be a string.
 func (s *Schema) Reaches(sel selector.Selector) (described, text bool) {
 	var m machine // left as it is compiled, unlike those that validate
-	if _, err := m.compile(s.source); err != nil {
+	if m.compile(s.source) != nil {
 		return false, false
 	}
 	_ = m.guard(0, func() { // a pattern that runs out of time reaches nothing

@@ -67,14 +67,9 @@ func CompileStrict(source jsontree.Value) (*Schema, error) {
 	if source.Kind() != jsontree.Object {
 		return s, nil
 	}
-	var m machine // left as it is compiled, unlike those that validate
-	nodes, err := m.compile(source)
-	if err != nil {
-		return nil, err
-	}
 	// A reference can make a schema of what is otherwise data, such as a default.
 	var starts []jsontree.Value
-	for _, part := range nodes {
+	for _, part := range s.idle[explaining][0].parts { // the machine that Compile made
 		starts = append(starts, sourceOf(part, source))
 	}
 	slices.SortFunc(starts, func(a, b jsontree.Value) int { return a.Offset() - b.Offset() })
