@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/urfave/cli/v3"
@@ -33,4 +35,13 @@ func loadContext(cmd *cli.Command) (stated facts.Context, err error) {
 		stated.ProjectRoot, err = filepath.Abs(root)
 	}
 	return stated, err
+}
+
+// workingDirectory stands in for a project root that was not given.
+func workingDirectory() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("the working directory is unknown, so give --project-root: %w", err)
+	}
+	return dir, nil
 }

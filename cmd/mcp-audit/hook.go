@@ -62,8 +62,8 @@ func answerHook(ctx context.Context, cmd *cli.Command) error {
 		h.Context.ProjectRoot = os.Getenv("CLAUDE_PROJECT_DIR")
 	}
 	if h.Context.ProjectRoot == "" {
-		if h.Dir, err = os.Getwd(); err != nil {
-			return fmt.Errorf("the working directory is unknown, so give --project-root: %w", err)
+		if h.Dir, err = workingDirectory(); err != nil {
+			return err
 		}
 	}
 	if h.State, err = openState(cmd); err != nil {

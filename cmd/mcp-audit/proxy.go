@@ -82,8 +82,8 @@ func gateOptions(cmd *cli.Command) (opts gate.Options, err error) {
 		return opts, err
 	}
 	if opts.Context.ProjectRoot == "" {
-		if opts.Context.ProjectRoot, err = os.Getwd(); err != nil {
-			return opts, fmt.Errorf("the working directory is unknown, so give --project-root: %w", err)
+		if opts.Context.ProjectRoot, err = workingDirectory(); err != nil {
+			return opts, err
 		}
 	}
 	if opts.DryRun && cmd.IsSet("record") && contractPaths(cmd) == nil {

@@ -125,7 +125,7 @@ func (r *request) route(ctx context.Context, in Inbound) Outcome {
 // failServersRequest keeps a server from waiting for an answer that was refused.
 func (r *request) failServersRequest(ctx context.Context, refusal Refusal) {
 	m := r.message
-	if m.Kind != mcp.Response || m.ID == "" || !m.Result.Exists() && !m.Error.Exists() || r.gate.DryRun || r.gate.isOwn(m.ID) {
+	if m.ID == "" || !r.answersServer() || r.gate.DryRun || r.gate.isOwn(m.ID) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, minPatience)

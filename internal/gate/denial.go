@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/mcpaudit/mcp-audit/audit"
-	"github.com/mcpaudit/mcp-audit/internal/core/policy"
 	"github.com/mcpaudit/mcp-audit/internal/jsontree"
 	"github.com/mcpaudit/mcp-audit/internal/mcp"
 	"github.com/mcpaudit/mcp-audit/internal/plain"
@@ -94,7 +93,7 @@ func (r *request) denialReply(d denial) Outcome {
 
 // remedy is that of the call's verdict, but where only a path needs consent.
 func (c *call) remedy() string {
-	if c.result.Decision == audit.DenyConsent && c.capability.Approval != policy.PerCall && c.capability.Approval != policy.Signed {
+	if c.result.Decision == audit.DenyConsent && !c.capability.AlwaysAsks() {
 		return "To run it unasked, change the contract's paths."
 	}
 	return remedy(c.result.Decision)

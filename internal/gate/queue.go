@@ -19,9 +19,10 @@ const grantsEvery = 500 * time.Millisecond
 // consultQueue uses the answer that the queue has for this call, or else puts
 // the call there.
 func (c *call) consultQueue(tx *state.Tx, f proposal.Fields) (wait step, err error) {
-	queued, found := tx.Request(c.question())
+	question := c.question()
+	queued, found := tx.Request(question)
 	wasHeld := c.asking.pending != nil
-	if wasHeld && c.asking.pending.Call != c.question() {
+	if wasHeld && c.asking.pending.Call != question {
 		tx.Remove(*c.asking.pending) // a link has changed since
 	}
 	c.asking.pending = nil

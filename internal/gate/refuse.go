@@ -124,10 +124,16 @@ func (r *request) origin() decisionlog.Origin {
 // replyID returns the id as the client spelt it. The id of a response is the
 // server's, and would name another request of the client's.
 func (r *request) replyID() string {
-	if m := r.message; m.ID == "" || m.Kind == mcp.Response && (m.Result.Exists() || m.Error.Exists()) {
+	if r.message.ID == "" || r.answersServer() {
 		return ""
 	}
 	return r.message.Value.Get("id").Raw()
+}
+
+// answersServer tells a response from a request that only lacks its method.
+func (r *request) answersServer() bool {
+	m := r.message
+	return m.Kind == mcp.Response && (m.Result.Exists() || m.Error.Exists())
 }
 
 func envelope(id string) *jsontree.Builder {

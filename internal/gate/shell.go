@@ -20,24 +20,23 @@ func replyIDIn(text string) string {
 
 // Awaited reports whether the client still awaits the answer to a forwarded request.
 func (o Outcome) Awaited() bool {
-	r := o.request
-	if r == nil {
-		return false
-	}
-	r.session.mu.Lock()
-	defer r.session.mu.Unlock()
-	return r.stage == forwarded && r.session.inFlight[r.message.ID] == r
+	return o.requestIs(func(r *request) bool { return r.stage == forwarded && r.session.inFlight[r.message.ID] == r })
 }
 
 // Expired reports whether the gate has answered a forwarded request in the server's place.
 func (o Outcome) Expired() bool {
+	return o.requestIs(func(r *request) bool { return r.stage == expired })
+}
+
+// requestIs tests the outcome's request, if it has one, under its session's lock.
+func (o Outcome) requestIs(test func(*request) bool) bool {
 	r := o.request
 	if r == nil {
 		return false
 	}
 	r.session.mu.Lock()
 	defer r.session.mu.Unlock()
-	return r.stage == expired
+	return test(r)
 }
 
 // AnsweredBy reports whether text is an answer with a forwarded request's id.

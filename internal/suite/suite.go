@@ -32,7 +32,7 @@ type Suite struct {
 // An Outcome is what a run has found.
 type Outcome struct {
 	golden.Tally
-	// Incomplete says that a file could not be tested, or that no case has a verdict.
+	// Incomplete says that a file could not be tested, or that no input has a case.
 	Incomplete    bool
 	BelowCoverage bool
 }

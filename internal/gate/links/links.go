@@ -154,6 +154,9 @@ func (p *Paths) Detours() (detours []string) {
 // other entries on the way there: a write to one of those can send it elsewhere.
 func (p *Paths) Footprint() (places, way []string) {
 	places = append(p.places(), p.real...)
+	if len(p.seen) == 0 {
+		return places, nil
+	}
 	above := map[string]bool{}
 	for _, place := range places {
 		for ; !above[place]; place = path.Dir(place) {
